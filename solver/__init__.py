@@ -1,0 +1,1 @@
+"""LiDAR global localization: one sweep, any map, no starting guess."""

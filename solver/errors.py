@@ -1,0 +1,17 @@
+"""Exceptions for data that the localizer cannot use. Each message is one line that names the cause."""
+
+
+class SolverError(Exception):
+    """Base class: a problem with the user's data or settings, not a fault of the program."""
+
+
+class MapError(SolverError):
+    """The map cannot be used."""
+
+
+class ScanError(SolverError):
+    """The scan cannot be used."""
+
+
+class BudgetError(SolverError):
+    """A budget is too small for any answer. The message gives the amount needed."""

@@ -1,0 +1,1 @@
+"""The map as the search needs it: voxel index, surface patches and measured constants."""

@@ -1,0 +1,1 @@
+"""Solves a folder of scenarios under a time and a memory budget."""

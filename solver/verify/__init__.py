@@ -1,0 +1,1 @@
+"""Weighs poses against each other and decides."""
