@@ -1,0 +1,5 @@
+"""The two methods that `sweep` is measured against, in plain NumPy, SciPy and Open3D."""
+
+from solver.reference.baseline import Baseline
+
+__all__ = ["Baseline"]

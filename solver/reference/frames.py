@@ -1,0 +1,99 @@
+"""Brings a map and a scan into level frames, which is all that a top-down correlation can compare."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from solver.arrays import Floats
+from solver.errors import MapError, ScanError
+from solver.result import MapPoints
+from solver.scan import Scan
+
+MIN_POINTS = 32  # fewer cannot hold six degrees of freedom against noise
+BULK_SAMPLE = 100_000  # points; enough to find where the bulk of a map lies
+STRAY_SHARE = 0.001  # of the points at each end of an axis, which may lie anywhere without stretching the grid
+
+
+@dataclass(frozen=True)
+class LevelMap:
+    """A map in the grid frame: z up, and the origin at the low corner of its bounding box."""
+
+    points: Floats  # (n, 3) float32
+    size_m: Floats  # (3,)
+    T_map_grid: Floats
+
+    @classmethod
+    def of(cls, points: MapPoints, up: Floats | None) -> "LevelMap":
+        pieces = [points] if isinstance(points, np.ndarray) else points
+        axes = np.concatenate([np.empty((3, 0), np.float32), *(piece.T for piece in pieces)], axis=1)
+        axes = _without_strays(np.ascontiguousarray(axes))
+        R_grid_map = np.eye(3)
+        if up is not None:
+            R_grid_map = _rotation_to_z(up)
+            axes = R_grid_map @ axes
+        corner = axes.min(axis=1)
+        axes = (axes - corner[:, None]).astype(np.float32, copy=False)
+        return cls(axes.T, axes.max(axis=1).astype(float), rigid(R_grid_map.T, R_grid_map.T @ corner))
+
+
+@dataclass(frozen=True)
+class LevelScan:
+    """A scan in the level frame: z up, and the origin at the LiDAR. Without gravity, the base is taken as level."""
+
+    points: Floats  # (n, 3) float64
+    T_level_base: Floats
+
+    @classmethod
+    def of(cls, scan: Scan) -> "LevelScan":
+        points = np.asarray(scan.points, float)
+        points = points[np.isfinite(points).all(axis=1) & points.any(axis=1)]
+        if len(points) < MIN_POINTS:
+            raise ScanError(f"the scan has {len(points)} usable returns; at least {MIN_POINTS} are needed")
+        R_level_base = np.eye(3) if scan.gravity_in_base is None else _rotation_to_z(-np.asarray(scan.gravity_in_base))
+        T_level_base = rigid(R_level_base, -R_level_base @ scan.T_base_lidar[:3, 3])
+        return cls(points @ (R_level_base @ scan.T_base_lidar[:3, :3]).T, T_level_base)
+
+
+def to_map(level_map: LevelMap, T_grid_level: Floats, scan: LevelScan) -> Floats:
+    """`T_map_base`, for one pose or a stack."""
+    return level_map.T_map_grid @ T_grid_level @ scan.T_level_base
+
+
+def to_grid(level_map: LevelMap, T_map_base: Floats, scan: LevelScan) -> Floats:
+    """`T_grid_level`: the inverse of `to_map`."""
+    return np.linalg.inv(level_map.T_map_grid) @ T_map_base @ np.linalg.inv(scan.T_level_base)
+
+
+def rigid(rotation: Floats, translation: Floats) -> Floats:
+    """A 4 x 4 transform, or a stack of them."""
+    transform = np.broadcast_to(np.eye(4), (*rotation.shape[:-2], 4, 4)).copy()
+    transform[..., :3, :3], transform[..., :3, 3] = rotation, translation
+    return transform
+
+
+def moved(T: Floats, points: Floats) -> Floats:
+    """The (n, 3) points under one transform, or (k, n, 3) under a stack of k."""
+    return points @ T[..., :3, :3].swapaxes(-1, -2) + T[..., None, :3, 3]
+
+
+def within(points: Floats, range_m: float) -> Floats:
+    """The points no farther than this from the origin, seen from above."""
+    return points[np.hypot(points[:, 0], points[:, 1]) <= range_m]
+
+
+def _rotation_to_z(up: Floats) -> Floats:
+    return np.asarray(Rotation.align_vectors([0.0, 0.0, 1.0], up)[0].as_matrix())
+
+
+def _without_strays(axes: Floats) -> Floats:
+    """Drops points that are not finite or lie far outside the bulk. Takes and gives (3, n)."""
+    finite = np.isfinite(axes).all(axis=0)
+    axes = axes if finite.all() else axes.compress(finite, axis=1)
+    if axes.shape[1] < MIN_POINTS:
+        raise MapError(f"the map has {axes.shape[1]} finite points; at least {MIN_POINTS} are needed")
+    sample = axes[:, :: max(1, axes.shape[1] // BULK_SAMPLE)]
+    low, high = np.quantile(sample, [STRAY_SHARE, 1 - STRAY_SHARE], axis=1, keepdims=True)
+    margin = (high - low).max() / 2
+    near = ((axes >= low - margin) & (axes <= high + margin)).all(axis=0)
+    return axes if near.all() else axes.compress(near, axis=1)
