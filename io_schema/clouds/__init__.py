@@ -1,0 +1,16 @@
+"""Point-cloud files: every format in, in pieces, and the common ones out."""
+
+from io_schema.clouds.cloud import CLOUD_SUFFIXES, Cloud, open_cloud, read_cloud
+from io_schema.clouds.source import MAX_POINTS, MAX_SCAN_POINTS
+from io_schema.clouds.writers import WRITABLE_SUFFIXES, write_cloud
+
+__all__ = [
+    "CLOUD_SUFFIXES",
+    "MAX_POINTS",
+    "MAX_SCAN_POINTS",
+    "WRITABLE_SUFFIXES",
+    "Cloud",
+    "open_cloud",
+    "read_cloud",
+    "write_cloud",
+]

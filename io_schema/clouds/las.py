@@ -1,0 +1,62 @@
+"""LAS and its compressed form LAZ, through laspy. Coordinates are scaled and offset as the header says."""
+
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from io_schema.clouds.records import MAX_PIECE_BYTES, piece_lengths
+from io_schema.clouds.source import PIECE_POINTS, FormatError, Points, Source, checked_count, cut_short
+
+# The signature, where the points start, and how many variable-length records lie before them.
+PREAMBLE = struct.Struct("<4s92xII")
+VARIABLE_RECORD_BYTES = 54  # the least that one takes
+
+
+def open_las(path: Path) -> Source:
+    size = path.stat().st_size
+    _check_preamble(path, size)
+    with _reader(path) as reader:
+        header = reader.header
+    count, record_bytes = checked_count(header.point_count), header.point_format.size
+    if not header.are_points_compressed:
+        end = min(header.start_of_first_evlr, size) if header.number_of_evlrs else size
+        if (found := max(end - header.offset_to_point_data, 0) // record_bytes) < count:
+            raise cut_short(found, count)
+
+    def pieces() -> Iterator[Points]:
+        with _reader(path) as reader:
+            for length in piece_lengths(count, min(PIECE_POINTS, MAX_PIECE_BYTES // record_bytes)):
+                points = reader.read_points(length)
+                if len(points) < length:
+                    raise FormatError("the file was cut short while it was being read")
+                yield np.stack([points.x, points.y, points.z], axis=1)
+
+    return Source(count, pieces, costly=header.are_points_compressed)
+
+
+def _check_preamble(path: Path, size: int) -> None:
+    """laspy believes these numbers, and would loop or allocate for as long as they say."""
+    with path.open("rb") as file:
+        signature, start, records = PREAMBLE.unpack(file.read(PREAMBLE.size).ljust(PREAMBLE.size, b"\xff"))
+    if signature != b"LASF":
+        raise FormatError("not a LAS file: it does not start with LASF")
+    if not records * VARIABLE_RECORD_BYTES <= start <= size:
+        raise FormatError("the file is cut short, or its header is damaged")
+
+
+@contextmanager
+def _reader(path: Path) -> Iterator[Any]:
+    import laspy
+    import lazrs
+
+    try:
+        with laspy.open(path, laz_backend=laspy.LazBackend.Lazrs, read_evlrs=False) as reader:
+            yield reader
+    except FormatError:
+        raise
+    except (laspy.LaspyException, lazrs.LazrsError, ValueError, OverflowError, struct.error) as error:
+        raise FormatError(f"the file is cut short or damaged ({error})") from error

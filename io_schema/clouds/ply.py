@@ -1,0 +1,80 @@
+"""PLY, ASCII or binary of either byte order. Only the vertices are read."""
+
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from io_schema.clouds.records import Record, open_records
+from io_schema.clouds.rows import Rows, open_rows
+from io_schema.clouds.source import FormatError, Source, checked_count, header_lines, xyz_indices
+
+BYTE_ORDERS: dict[str, Literal["<", ">"]] = {"binary_little_endian": "<", "binary_big_endian": ">"}
+OLD_TYPE_NAMES = {
+    "char": "int8",
+    "uchar": "uint8",
+    "short": "int16",
+    "ushort": "uint16",
+    "int": "int32",
+    "uint": "uint32",
+    "float": "float32",
+    "double": "float64",
+}
+TYPE_NAMES = {*OLD_TYPE_NAMES.values(), "int64", "uint64"}
+
+
+class Element(NamedTuple):
+    name: str
+    length: int
+    properties: list[str]
+    type_names: list[str]
+
+
+def open_ply(path: Path) -> Source:
+    with path.open("rb") as file:
+        lines = header_lines(file, "end_header")
+        start = file.tell()
+    encoding, elements = _parse_header(lines)
+    position = next((i for i, element in enumerate(elements) if element.name == "vertex"), None)
+    if position is None:
+        raise FormatError("the header has no vertex element")
+    before, vertices, after = elements[:position], elements[position], elements[position + 1 :]
+    xyz, count = xyz_indices(vertices.properties), checked_count(vertices.length)
+    ends_file = not any(element.length for element in after)
+
+    if encoding == "ascii":
+        _check_plain(vertices.type_names[: max(xyz) + 1])
+        skip = len(lines) + sum(checked_count(element.length) for element in before)
+        return open_rows(path, Rows(skip, xyz), count, ends_file=ends_file)
+    if encoding not in BYTE_ORDERS:
+        raise FormatError(f"format: expected ascii, {' or '.join(BYTE_ORDERS)}, found {encoding[:40]!r}")
+    for element in before:
+        start += element.length and element.length * _record(element, encoding, []).size
+    return open_records(path, start, count, _record(vertices, encoding, xyz), ends_file=ends_file)
+
+
+def _parse_header(lines: list[list[str]]) -> tuple[str, list[Element]]:
+    encoding, elements = "", []
+    for words in lines:
+        match words:
+            case ["format", encoding, *_]:
+                pass
+            case ["element", name, length] if length.isdecimal():
+                elements.append(Element(name, int(length), [], []))
+            case ["property", type_name, *_, name] if elements:
+                elements[-1].properties.append(name)
+                elements[-1].type_names.append(OLD_TYPE_NAMES.get(type_name, type_name))
+            case ["element" | "property", *_]:
+                raise FormatError(f"cannot read the header line {' '.join(words)[:80]!r}")
+    return encoding, elements
+
+
+def _check_plain(type_names: list[str]) -> None:
+    for name in type_names:
+        if name not in TYPE_NAMES:
+            raise FormatError(f"a property of type {name[:40]!r} in or before the vertices is not supported")
+
+
+def _record(element: Element, encoding: str, xyz: list[int]) -> Record:
+    _check_plain(element.type_names)
+    return Record.packed([np.dtype(name).newbyteorder(BYTE_ORDERS[encoding]) for name in element.type_names], xyz)

@@ -1,0 +1,120 @@
+"""Text bodies with one point a line, as in XYZ, CSV, ASCII PCD and ASCII PLY."""
+
+import csv
+import json
+import warnings
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple, TextIO
+
+import numpy as np
+
+from io_schema.clouds.source import FormatError, Points, Source, cut_short, overlong
+
+PIECE_CHARACTERS = 1 << 22  # about 130,000 lines
+MAX_LINE_CHARACTERS = 1 << 16  # also what keeps a file with no line ends out of memory
+SHORTEST_ROW_BYTES = len("0 0 0")
+TAIL_ROWS = 20  # this many numbers with equally many decimals show that the writer used a fixed format
+FILLER = ' \t,;|"\x1a\0'  # a line of only these is an empty row
+
+
+class Rows(NamedTuple):
+    skip: int  # lines before the first point
+    columns: Sequence[int]  # of x, y and z
+    delimiter: str | None = None  # None is any white space
+
+
+def open_text(path: Path) -> TextIO:
+    """Numbers are ASCII in every code page, so bytes that do not decode can only spoil a title or a label."""
+    with path.open("rb") as file:
+        encoding = json.detect_encoding(file.read(4))
+    return path.open(encoding=encoding, errors="replace")
+
+
+def split_fields(line: str, delimiter: str | None) -> list[str]:
+    return next(csv.reader([line], delimiter=delimiter), []) if delimiter else line.split()
+
+
+def parse_rows(lines: list[str], rows: Rows) -> Points:
+    """Raises ValueError unless each line has three numbers. Between other delimiters, a comma is a decimal mark."""
+    if rows.delimiter != ",":
+        lines = [line.replace(",", ".") for line in lines]
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        return np.loadtxt(lines, delimiter=rows.delimiter, usecols=rows.columns, quotechar='"', ndmin=2)
+
+
+def holds_point(line: str) -> bool:
+    return line.lstrip(FILLER)[:1] not in ("", "#")
+
+
+def open_rows(path: Path, rows: Rows, count: int | None = None, *, ends_file: bool = True) -> Source:
+    """The points of a text body, which must number `count` if a header gave one."""
+    if count is not None and count * SHORTEST_ROW_BYTES > (size := path.stat().st_size):
+        raise FormatError(f"the file is cut short: {size:,} bytes cannot hold the {count:,} points that it claims")
+
+    def pieces() -> Iterator[Points]:
+        found = 0
+        tail: list[str] = []
+        for first_line, lines in _line_batches(path, rows.skip):
+            filled = list(filter(holds_point, lines))
+            if count is not None and found + len(filled) > count:
+                if ends_file:
+                    raise overlong(count)
+                if count > found:
+                    yield _parse_or_blame(filled[: count - found], lines, first_line, rows)
+                return
+            if filled:
+                tail = (tail + filled[-TAIL_ROWS:])[-TAIL_ROWS:]
+                if lines[-1]:  # the file ends here, with no line end
+                    _check_last_row(tail, rows.delimiter)
+                found += len(filled)
+                yield _parse_or_blame(filled, lines, first_line, rows)
+        if count is not None and found < count:
+            raise cut_short(found, count)
+
+    return Source(count, pieces, costly=True)
+
+
+def _line_batches(path: Path, skip: int) -> Iterator[tuple[int, list[str]]]:
+    """Whole lines, with the number of the first. The last is empty unless the file ends without a line end."""
+    with open_text(path) as file:
+        for _ in range(skip):
+            if not file.readline(MAX_LINE_CHARACTERS):
+                return
+        first_line = skip + 1
+        while text := file.read(PIECE_CHARACTERS) + file.readline(MAX_LINE_CHARACTERS):
+            lines = text.split("\n")
+            if max(map(len, lines)) >= MAX_LINE_CHARACTERS:
+                raise FormatError(f"a line is longer than the limit of {MAX_LINE_CHARACTERS:,} characters")
+            yield first_line, lines
+            first_line += len(lines) - 1
+
+
+def _parse_or_blame(filled: list[str], lines: list[str], first_line: int, rows: Rows) -> Points:
+    try:
+        return parse_rows(filled, rows)
+    except ValueError as error:
+        while len(filled) > 1:  # halve towards the first bad line
+            half = len(filled) // 2
+            filled = filled[half:] if is_readable(filled[:half], rows) else filled[:half]
+        number = first_line + lines.index(filled[0])
+        raise FormatError(f"line {number}: expected numbers for x, y and z, found {filled[0][:80]!r}") from error
+
+
+def is_readable(lines: list[str], rows: Rows) -> bool:
+    try:
+        return len(parse_rows(lines, rows)) == len(lines)
+    except ValueError:
+        return False
+
+
+def _check_last_row(tail: list[str], delimiter: str | None) -> None:
+    """A last line with no line end is whole if it looks like those before it."""
+    *before, last = (split_fields(line, delimiter) for line in tail)
+    if not before:
+        return
+    decimals = [len(fields[-1].replace(",", ".").partition(".")[2].strip()) for fields in (*before, last)]
+    fixed_format = len(tail) == TAIL_ROWS and len(set(decimals[:-1])) == 1
+    lost_digits = fixed_format and decimals[-1] < decimals[0] and not last[-1].strip().isalpha()
+    if len(last) < min(map(len, before)) or lost_digits:
+        raise FormatError(f"the file is cut short: it ends inside the line {tail[-1][:80]!r}")
