@@ -32,6 +32,16 @@ class Peaks(NamedTuple):
     def best(self, count: int) -> "Peaks":
         return self.take(np.argsort(-self.score, kind="stable")[:count])
 
+    def distinct(self, radius_m: float, turn_deg: float, count: int) -> Ints:
+        """Indices of the first `count` that are not both this near and this alike in heading to an earlier one."""
+        kept: list[int] = []
+        alive = np.ones(len(self.score), bool)
+        while alive.any() and len(kept) < count:
+            kept.append(first := int(alive.argmax()))
+            apart = np.linalg.norm(self.xy_m - self.xy_m[first], axis=1) > radius_m
+            alive &= apart | (np.cos(self.yaw_rad - self.yaw_rad[first]) < np.cos(np.radians(turn_deg)))
+        return np.array(kept)
+
     def poses(self, z_m: float) -> Floats:
         """(n, 4, 4) `T_grid_level`."""
         rotations = Rotation.from_rotvec(np.outer(self.yaw_rad, [0, 0, 1])).as_matrix()

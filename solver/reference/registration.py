@@ -9,6 +9,8 @@ from solver.arrays import Floats
 
 NORMAL_NEIGHBOURS = 12  # about two rings of a thinned surface
 ICP_STEPS = 30
+GICP_FLATNESS = 1e-3  # a surface's variance along its normal, over that along itself; the method's usual value
+GICP_TOLERANCE = 1e-5  # change in the share of pairs, and in their distance in metres, at which GICP stops
 
 _registration = o3d.pipelines.registration
 
@@ -35,6 +37,20 @@ def point_to_plane(source: Floats, target: Floats, T_target_source: Floats, reac
         _registration.ICPConvergenceCriteria(max_iteration=ICP_STEPS),
     )
     return np.array(outcome.transformation), float(outcome.fitness)
+
+
+def gicp(source: Floats, target: Floats, target_normals: Floats, reach_m: float, robust_m: float) -> Floats:
+    """The motion that lays the source on the target. Pairs much farther apart than `robust_m` count for little."""
+    loss = _registration.CauchyLoss(robust_m / np.sqrt(2 * GICP_FLATNESS))  # Open3D's residuals are whitened
+    outcome = _registration.registration_generalized_icp(
+        _cloud(source, normals_of(source)),
+        _cloud(target, target_normals),
+        reach_m,
+        np.eye(4),
+        _registration.TransformationEstimationForGeneralizedICP(GICP_FLATNESS, loss),
+        _registration.ICPConvergenceCriteria(GICP_TOLERANCE, GICP_TOLERANCE, ICP_STEPS),
+    )
+    return np.array(outcome.transformation)
 
 
 def _cloud(points: Floats, normals: Floats | None = None) -> Any:
