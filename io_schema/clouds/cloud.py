@@ -49,7 +49,7 @@ class Cloud:
     def count(self) -> int:
         """Points, with those that are not finite. Free for all formats but XYZ and CSV, which are read for it."""
         return sum(
-            sum(map(len, self._pieces(file))) if source.count is None else source.count
+            sum(map(len, self._pieces(file))) if source.length is None else source.length
             for file, source in self._tiles.items()
         )
 
@@ -63,7 +63,7 @@ class Cloud:
         return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
 
     def check_limit(self, max_points: int) -> None:
-        claimed = sum(source.count or 0 for source in self._tiles.values())
+        claimed = sum(source.length or 0 for source in self._tiles.values())
         if claimed > max_points:
             raise InputError(f"{self.path}: it holds {claimed:,} points, and the limit is {max_points:,}")
 
@@ -77,25 +77,28 @@ class Cloud:
                 yield piece
 
     @cached_property
-    def _spill(self) -> Spill:
-        return Spill()
+    def _spill(self) -> Spill | None:
+        try:
+            return Spill()
+        except OSError:
+            return None
 
     def _decoded(self, file: Path) -> Iterator[Points]:
         with _naming(file):
             yield from self._tiles[file].pieces()
 
     def _pieces(self, file: Path) -> Iterator[Points]:
-        if file in self._spilled:
+        if not self._tiles[file].costly or self._spill is None:
+            yield from self._decoded(file)
+        elif file in self._spilled:
             yield from self._spill.get(self._spilled[file])
-        elif self._tiles[file].costly:
+        else:
             entries = []
             for piece in self._decoded(file):
                 entries.append(self._spill.put(piece))
                 yield piece
             if all(entries):
                 self._spilled[file] = list(filter(None, entries))
-        else:
-            yield from self._decoded(file)
 
 
 def open_cloud(path: str | os.PathLike[str]) -> Cloud:
@@ -103,7 +106,7 @@ def open_cloud(path: str | os.PathLike[str]) -> Cloud:
     path = Path(path)
     with _naming(path):
         tiles = _open_tiles(path) if path.is_dir() else {path: _open_file(path)}
-        if all(source.count == 0 for source in tiles.values()):
+        if all(source.length == 0 for source in tiles.values()):
             raise FormatError("it holds no points")
     cloud = Cloud(path, tiles)
     cloud.check_limit(MAX_POINTS)

@@ -40,17 +40,17 @@ def open_ply(path: Path) -> Source:
         raise FormatError("the header has no vertex element")
     before, vertices, after = elements[:position], elements[position], elements[position + 1 :]
     xyz, count = xyz_indices(vertices.properties), checked_count(vertices.length)
-    ends_file = not any(element.length for element in after)
+    following = sum(element.length for element in after)
 
     if encoding == "ascii":
         _check_plain(vertices.type_names[: max(xyz) + 1])
         skip = len(lines) + sum(checked_count(element.length) for element in before)
-        return open_rows(path, Rows(skip, xyz), count, ends_file=ends_file)
+        return open_rows(path, Rows(skip, xyz), count, following)
     if encoding not in BYTE_ORDERS:
         raise FormatError(f"format: expected ascii, {' or '.join(BYTE_ORDERS)}, found {encoding[:40]!r}")
     for element in before:
         start += element.length and element.length * _record(element, encoding, []).size
-    return open_records(path, start, count, _record(vertices, encoding, xyz), ends_file=ends_file)
+    return open_records(path, start, count, _record(vertices, encoding, xyz), ends_file=not following)
 
 
 def _parse_header(lines: list[list[str]]) -> tuple[str, list[Element]]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -63,7 +63,7 @@ def piece_lengths(count: int, longest: int = PIECE_POINTS) -> Iterator[int]:
     return (min(longest, count - done) for done in range(0, count, longest))
 
 
-def read_array(file: BinaryIO, length: int, dtype: np.dtype[Any]) -> NDArray[Any]:
+def read_array(file: IO[bytes], length: int, dtype: np.dtype[Any]) -> NDArray[Any]:
     values = np.empty(length, dtype)
     if file.readinto(values.view(np.uint8)) < values.nbytes:  # type: ignore[attr-defined]
         raise FormatError("the file was cut short while it was being read")

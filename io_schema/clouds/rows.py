@@ -47,8 +47,8 @@ def holds_point(line: str) -> bool:
     return line.lstrip(FILLER)[:1] not in ("", "#")
 
 
-def open_rows(path: Path, rows: Rows, count: int | None = None, *, ends_file: bool = True) -> Source:
-    """The points of a text body, which must number `count` if a header gave one."""
+def open_rows(path: Path, rows: Rows, count: int | None = None, following: int | None = None) -> Source:
+    """The points of a text body: `count` of them if a header says so, then at least `following` rows, or else none."""
     if count is not None and count * SHORTEST_ROW_BYTES > (size := path.stat().st_size):
         raise FormatError(f"the file is cut short: {size:,} bytes cannot hold the {count:,} points that it claims")
 
@@ -57,20 +57,19 @@ def open_rows(path: Path, rows: Rows, count: int | None = None, *, ends_file: bo
         tail: list[str] = []
         for first_line, lines in _line_batches(path, rows.skip):
             filled = list(filter(holds_point, lines))
-            if count is not None and found + len(filled) > count:
-                if ends_file:
-                    raise overlong(count)
-                if count > found:
-                    yield _parse_or_blame(filled[: count - found], lines, first_line, rows)
-                return
-            if filled:
-                tail = (tail + filled[-TAIL_ROWS:])[-TAIL_ROWS:]
-                if lines[-1]:  # the file ends here, with no line end
+            wanted = filled if count is None else filled[: max(count - found, 0)]
+            found += len(filled)
+            if count is not None and found > count and following is None:
+                raise overlong(count)
+            if wanted:
+                tail = (tail + wanted[-TAIL_ROWS:])[-TAIL_ROWS:]
+                if lines[-1] and len(wanted) == len(filled):  # the file ends in a point, with no line end
                     _check_last_row(tail, rows.delimiter)
-                found += len(filled)
-                yield _parse_or_blame(filled, lines, first_line, rows)
+                yield _parse_or_blame(wanted, lines, first_line, rows)
         if count is not None and found < count:
             raise cut_short(found, count)
+        if count is not None and following and found < count + following:
+            raise FormatError("the file is cut short: it has fewer lines than its header claims")
 
     return Source(count, pieces, costly=True)
 

@@ -23,7 +23,7 @@ class FormatError(ValueError):
 class Source(NamedTuple):
     """One file whose header has been checked."""
 
-    count: int | None  # None where only reading the whole file can tell
+    length: int | None  # in points; None where only reading the whole file can tell
     pieces: Callable[[], Iterator[Points]]
     costly: bool = False  # decoding takes much longer than reading the decoded points back
 

@@ -1,18 +1,21 @@
 """Keeps decoded points in a temporary file, so that text and compressed maps are decoded only once."""
 
-import os
 import shutil
 import tempfile
+import threading
 import weakref
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import IO, Any, NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from io_schema.clouds.records import read_array
 from io_schema.clouds.source import Points
 
 DISK_SHARE = 0.5  # of the temporary folder's free space
+RAM_DISK_BYTES = 1 << 25  # a RAM disk counts against a container's memory, so only a small map is kept on one
 
 
 class Spilled(NamedTuple):
@@ -22,32 +25,37 @@ class Spilled(NamedTuple):
 
 
 class Spill:
-    """One nameless file for all the tiles of a cloud. Where it cannot be written, nothing is kept."""
+    """One nameless file for all the tiles of a cloud. Raises OSError if there is no temporary folder."""
 
     def __init__(self) -> None:
-        self._file: IO[bytes] | None = None
-        self._room_bytes = 0
+        self._room_bytes = _room_bytes(Path(tempfile.gettempdir()).resolve())
         self._used_bytes = 0
-        with suppress(OSError):
-            self._room_bytes = _room_bytes(tempfile.gettempdir())
-            self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
-            weakref.finalize(self, self._file.close)
+        self._lock = threading.Lock()
+        self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
 
     def put(self, piece: Points) -> Spilled | None:
-        offset, self._used_bytes = self._used_bytes, self._used_bytes + piece.nbytes
-        with suppress(OSError):
-            if self._file and self._used_bytes <= self._room_bytes:
-                written = os.pwrite(self._file.fileno(), np.ascontiguousarray(piece).data, offset)
-                return Spilled(offset, len(piece), piece.dtype) if written == piece.nbytes else None
+        """Where the piece is kept, or None if there is no room for it."""
+        with self._lock, suppress(OSError):
+            offset = self._file.seek(self._used_bytes)
+            self._used_bytes += piece.nbytes
+            if self._used_bytes <= self._room_bytes and self._file.write(np.ascontiguousarray(piece)) == piece.nbytes:
+                return Spilled(offset, len(piece), piece.dtype)
         return None
 
     def get(self, entries: list[Spilled]) -> Iterator[Points]:
-        assert self._file or not entries
         for offset, length, dtype in entries:
-            piece = np.empty((length, 3), dtype)
-            os.preadv(self._file.fileno(), [piece.data], offset)  # type: ignore[union-attr]
-            yield piece
+            with self._lock:
+                self._file.seek(offset)
+                values = read_array(self._file, 3 * length, dtype)
+            yield values.reshape(length, 3)
 
 
-def _room_bytes(folder: str) -> int:
-    return int(shutil.disk_usage(folder).free * DISK_SHARE)
+def _room_bytes(folder: Path) -> int:
+    room = int(shutil.disk_usage(folder).free * DISK_SHARE)
+    with suppress(OSError):  # only Linux has this file
+        mounts = [line.split() for line in Path("/proc/self/mounts").read_text(errors="replace").splitlines()]
+        kinds = {mount_point: kind for _, mount_point, kind, *_ in mounts if folder.is_relative_to(mount_point)}
+        if kinds and kinds[max(kinds, key=len)] in ("tmpfs", "ramfs"):
+            return min(room, RAM_DISK_BYTES)
+    return room
