@@ -1,0 +1,72 @@
+"""Reads text and JSON, and replaces files atomically."""
+
+import json
+import os
+from pathlib import Path
+from typing import TypeVar
+
+import orjson
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from io_schema.errors import InputError
+
+MAX_TEXT_BYTES = 1 << 30  # over a million scenarios' poses; anything larger is some other file
+
+
+class Model(BaseModel):
+    """Base of every file's model: unknown fields are ignored and numbers are finite."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True)
+
+
+M = TypeVar("M", bound=BaseModel)
+
+
+def read_text(path: Path) -> str:
+    """The text of a Unicode file, with or without a byte-order mark."""
+    try:
+        if path.stat().st_size > MAX_TEXT_BYTES:
+            raise InputError(f"{path}: over {MAX_TEXT_BYTES >> 30} GB, the limit for a text file")
+        data = path.read_bytes()
+        return data.decode(json.detect_encoding(data))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: byte {error.start} is not Unicode text; save the file as UTF-8") from error
+
+
+def validate(model: type[M], content: object, source: Path | str) -> M:
+    """`content` as a `model`, or an error that names the source, the field and what was expected."""
+    try:
+        return model.model_validate(content)
+    except ValidationError as error:
+        first = error.errors(include_url=False)[0]
+        field = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in first["loc"]).lstrip(".")
+        expected = first["msg"].removeprefix("Value error, ")
+        found = f", found {first['input']!r:.40}" if isinstance(first["input"], str | float | int) else ""
+        raise InputError(f"{source}: {field or 'top level'}: {expected}{found}") from error
+
+
+def read_json(path: Path, model: type[M]) -> M:
+    try:
+        content = orjson.loads(read_text(path))
+    except orjson.JSONDecodeError as error:
+        raise InputError(f"{path}: not valid JSON: {error}") from error
+    return validate(model, content, path)
+
+
+def write_json(path: Path, content: BaseModel) -> None:
+    write_atomically(path, orjson.dumps(content.model_dump(), option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE))
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """Replaces `path` so that a reader, or a kill, meets the whole old file or the whole new one."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        try:
+            partial.write_bytes(data)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror}") from error

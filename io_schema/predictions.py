@@ -1,0 +1,101 @@
+"""`predictions.json`. `python -m io_schema.predictions` prints its JSON Schema."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+import orjson
+from pydantic import Field, model_validator
+
+from io_schema.files import Model, read_json, write_atomically
+from io_schema.transform import Transform
+
+FORMAT_VERSION = 1
+MAX_GUESSES = 3  # the organizers' scorer rejects a file with a fourth
+WEIGHT_TOLERANCE = 1e-6  # theirs, on the sum of a scenario's weights
+
+StatusName = Literal["confident", "ambiguous", "no_match", "failed"]
+Row6 = Annotated[tuple[float, ...], Field(min_length=6, max_length=6)]
+
+
+class Guess(Model):
+    """A pose with its share of the answer."""
+
+    weight: float = Field(ge=0, le=1 + WEIGHT_TOLERANCE, description="Its share of the submitted answer.")
+    T_map_base: Transform = Field(description="The base's pose in the map: 4 x 4, row by row, in metres.")
+
+
+class PredictedPose(Guess):
+    """One place where the robot may be."""
+
+    probability: float = Field(ge=0, le=1, description="The probability that this pose is right.")
+
+
+class Prediction(Model):
+    """The answer for one scenario."""
+
+    scenario_id: str
+    status: StatusName
+    reason: str = Field(default="", description="Why it has this status, in plain words.")
+    hypotheses: tuple[PredictedPose, ...] = Field(description="The submitted pose, then its rivals. Empty if failed.")
+    covariance: Annotated[tuple[Row6, ...], Field(min_length=6, max_length=6)] | None = Field(
+        default=None,
+        description="6 x 6, of the first pose: x, y, z in metres, then rotation about x, y, z in radians, "
+        "all along the map's axes.",
+    )
+
+    @model_validator(mode="after")
+    def _check_weights(self) -> Self:
+        check_weights(self.hypotheses)
+        if any(pose.weight for pose in self.hypotheses[MAX_GUESSES:]):
+            raise ValueError(f"expected weight on the first {MAX_GUESSES} hypotheses only")
+        return self
+
+    @property
+    def guesses(self) -> tuple[Guess, ...]:
+        """What the submission holds: the first hypotheses, heaviest first."""
+        return tuple(sorted(self.hypotheses[:MAX_GUESSES], key=lambda pose: -pose.weight))
+
+
+class Predictions(Model):
+    """The answers of one run. It holds no timings, so equal input gives equal bytes."""
+
+    format_version: Literal[1]
+    predictions: tuple[Prediction, ...]
+
+    @model_validator(mode="after")
+    def _check_ids(self) -> Self:
+        if len({prediction.scenario_id for prediction in self.predictions}) < len(self.predictions):
+            raise ValueError("expected each scenario_id once")
+        return self
+
+
+def check_weights(guesses: Iterable[Guess]) -> None:
+    if (total := sum(guess.weight for guess in guesses)) > 1 + WEIGHT_TOLERANCE:
+        raise ValueError(f"expected weights that sum to at most 1, found {total:.7g}")
+
+
+def read_predictions(path: Path) -> tuple[Prediction, ...]:
+    return read_json(path, Predictions).predictions
+
+
+def encode_prediction(prediction: Prediction) -> bytes:
+    """One line of the file. A run encodes each answer once, however often it saves."""
+    return orjson.dumps(prediction.model_dump())
+
+
+def write_encoded_predictions(path: Path, lines: Iterable[bytes]) -> None:
+    write_atomically(path, b'{"format_version": %d, "predictions": [\n%s\n]}\n' % (FORMAT_VERSION, b",\n".join(lines)))
+
+
+def write_predictions(path: Path, predictions: Iterable[Prediction]) -> None:
+    write_encoded_predictions(path, map(encode_prediction, predictions))
+
+
+def json_schema() -> str:
+    schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **Predictions.model_json_schema()}
+    return orjson.dumps(schema, option=orjson.OPT_INDENT_2).decode()
+
+
+if __name__ == "__main__":
+    print(json_schema())

@@ -1,0 +1,64 @@
+"""Ground truth and `tiers.csv`."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from pydantic import Field
+
+from io_schema.errors import InputError
+from io_schema.files import Model, validate, write_atomically
+from io_schema.tables import format_id, format_pose, read_lines, read_pose_rows, split
+from io_schema.transform import Transform
+
+
+class TruePose(Model):
+    scenario_id: str = Field(min_length=1)
+    T_map_base: Transform
+
+
+class Tier(Model):
+    scenario_id: str = Field(min_length=1)
+    tier: str = ""
+    track: str = "A"
+
+
+def read_truth(path: Path) -> dict[str, NDArray[np.float64]]:
+    """Each scenario's true `T_map_base`, (4, 4), in the file's order."""
+    truth: dict[str, NDArray[np.float64]] = {}
+    for row, pose in read_pose_rows(path, ("id",)):
+        entry = validate(TruePose, {"scenario_id": row.fields[0], "T_map_base": pose}, row.source)
+        if entry.scenario_id in truth:
+            raise InputError(f"{row.source}: a second pose for scenario {entry.scenario_id}")
+        truth[entry.scenario_id] = np.array(entry.T_map_base)
+    if not truth:
+        raise InputError(f"{path}: no poses")
+    return truth
+
+
+def write_truth(path: Path, truth: Mapping[str, ArrayLike]) -> None:
+    lines = (f"{format_id(name)} {format_pose(np.asarray(pose, float).tolist())}\n" for name, pose in truth.items())
+    write_atomically(path, "".join(lines).encode())
+
+
+def read_tiers(path: Path) -> dict[str, str]:
+    """Each Track A scenario's tier."""
+    tiers: dict[str, str] = {}
+    for source, entry in _read_tier_rows(path):
+        is_track_a = entry.track.upper() in ("A", "")
+        if is_track_a and entry.tier and tiers.setdefault(entry.scenario_id, entry.tier) != entry.tier:
+            raise InputError(f"{source}: a second tier for scenario {entry.scenario_id}")
+    return tiers
+
+
+def _read_tier_rows(path: Path) -> Iterator[tuple[str, Tier]]:
+    lines = read_lines(path)
+    for source, line in lines:
+        for delimiter in ",;\t|":
+            columns = ["_".join(name.lower().split()) for name in split(source, line, delimiter).fields]
+            if {"scenario_id", "tier"} <= set(columns):
+                for row in (split(*rest, delimiter) for rest in lines):
+                    yield row.source, validate(Tier, dict(zip(columns, row.fields, strict=False)), row.source)
+                return
+    raise InputError(f"{path}: expected a header with the columns scenario_id and tier")

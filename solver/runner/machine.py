@@ -1,0 +1,76 @@
+"""What this machine or container allows the process, and what the process has used."""
+
+import math
+import os
+import platform
+import resource
+from collections.abc import Iterator
+from pathlib import Path
+
+MEGABYTE = 1 << 20
+ROOT = Path("/")
+
+
+def available_memory_bytes(root: Path = ROOT) -> int:
+    """The tightest cgroup limit (v1 or v2), or the memory that is free for this process if that is less."""
+    free = _kilobyte_field(root / "proc/meminfo", "MemAvailable")
+    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if free is None else free + resident_bytes()]
+    for folder in _cgroup_folders(root, "memory"):
+        limits += _numbers(folder / "memory.max") + _numbers(folder / "memory.limit_in_bytes")
+    return min(limits)
+
+
+def available_cpus(root: Path = ROOT) -> int:
+    """The cores that the process may run on, within the container's CPU quota."""
+    counts = [len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1]
+    for folder in _cgroup_folders(root, "cpu"):
+        version_1 = _numbers(folder / "cpu.cfs_quota_us") + _numbers(folder / "cpu.cfs_period_us")
+        for quota_and_period in (_numbers(folder / "cpu.max"), version_1):
+            if len(quota_and_period) == 2:
+                counts.append(math.ceil(quota_and_period[0] / quota_and_period[1]))
+    return max(1, min(counts))
+
+
+def resident_bytes() -> int:
+    return _kilobyte_field(ROOT / "proc/self/status", "VmRSS") or peak_resident_bytes()
+
+
+def peak_resident_bytes() -> int:
+    # On Linux `ru_maxrss` starts at the parent's peak, so it serves only on macOS, where it counts bytes.
+    peak = _kilobyte_field(ROOT / "proc/self/status", "VmHWM")
+    return peak or resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if platform.system() == "Darwin" else 1024)
+
+
+def describe_machine() -> str:
+    processor = _field(ROOT / "proc/cpuinfo", "model name") or "unknown processor"
+    return f"{platform.system()} {platform.machine()}, {processor}, {available_cpus()} usable cores"
+
+
+def _cgroup_folders(root: Path, controller: str) -> Iterator[Path]:
+    """The process's cgroup and those above it: a limit on any of them binds."""
+    for line in _text(root / "proc/self/cgroup").splitlines():
+        _, controllers, path = line.split(":", 2)
+        if not controllers or controller in controllers.split(","):
+            mount, own = root / "sys/fs/cgroup" / (controller if controllers else ""), Path(path.lstrip("/"))
+            yield from (mount / level for level in (own, *own.parents))
+
+
+def _numbers(path: Path) -> list[int]:
+    """The numbers in a cgroup file, less those that mean "no limit": `max` and -1."""
+    return [int(word) for word in _text(path).split() if word.isdecimal()]
+
+
+def _kilobyte_field(path: Path, name: str) -> int | None:
+    value = _field(path, name)
+    return int(value.split()[0]) * 1024 if value else None
+
+
+def _field(path: Path, name: str) -> str | None:
+    return next((line.partition(":")[2].strip() for line in _text(path).splitlines() if line.startswith(name)), None)
+
+
+def _text(path: Path) -> str:
+    try:
+        return path.read_text(errors="replace")
+    except OSError:
+        return ""

@@ -1,0 +1,24 @@
+"""The methods that `--method` can name. Each is imported only when it is built."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from solver.arrays import Floats
+    from solver.result import MapPoints, Method
+
+DEFAULT_METHOD = "sweep"
+METHODS = {
+    "sweep": ("solver", "Localizer"),
+    "baseline": ("solver.reference", "Baseline"),
+    "bands": ("solver.reference", "Bands"),
+}
+
+
+def build_method(
+    name: str, points: "MapPoints", *, up: "Floats | None" = None, memory_budget_bytes: int | None = None
+) -> "Method":
+    """Prepares the named method for one map."""
+    module, attribute = METHODS[name]
+    method: Method = getattr(import_module(module), attribute)(points, up=up, memory_budget_bytes=memory_budget_bytes)
+    return method
