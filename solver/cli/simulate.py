@@ -1,0 +1,64 @@
+"""`solver simulate`: writes a data folder with ground truth."""
+
+from pathlib import Path
+
+import click
+
+EXAMPLES = """\b
+Examples:
+  solver simulate --list
+  solver simulate garage --out data/garage --seed 2
+  solver simulate office --out data/office -c blocked -c beams16
+  solver simulate standard --out data --count 8 --no-camera
+  solver simulate my_site.obj --out data/my_site
+"""
+
+
+def list_choices(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:
+    if not wanted:
+        return
+    from solver.lab.simulate import CONDITIONS, GROUPS, WORLDS
+
+    formatter = ctx.make_formatter()
+    for group, names in GROUPS.items():
+        with formatter.section(f"Worlds in the group {group}"):
+            formatter.write_dl([(name, WORLDS[name].summary) for name in names])
+    with formatter.section("Conditions"):
+        formatter.write_dl(list(CONDITIONS.items()))
+    click.echo(formatter.getvalue(), nl=False)
+    ctx.exit()
+
+
+@click.command(epilog=EXAMPLES)
+@click.argument("world")
+@click.option("--out", required=True, type=click.Path(path_type=Path), metavar="DIR", help="A new or empty folder.")
+@click.option("--seed", default=1, show_default=True, type=click.IntRange(min=0), help="Fixes the place and its scans.")
+@click.option("--count", default=20, show_default=True, type=click.IntRange(1, 999_999), help="Scenarios a world.")
+@click.option("--condition", "-c", "conditions", multiple=True, metavar="NAME", help="May be given more than once.")
+@click.option("--density", type=click.FloatRange(min=0, min_open=True), help="Map points per square metre.")
+@click.option("--camera/--no-camera", default=True, show_default=True, help="Render camera frames.")
+@click.option(
+    "--list", is_flag=True, is_eager=True, expose_value=False, callback=list_choices, help="List worlds and conditions."
+)
+def simulate(
+    world: str, out: Path, seed: int, count: int, conditions: tuple[str, ...], density: float | None, camera: bool
+) -> None:
+    """Write a simulated data folder with ground truth.
+
+    WORLD is a world's name, a group of worlds (each gets a folder in DIR), or a mesh file in metres with z up.
+    """
+    from tqdm import tqdm
+
+    from solver.lab.simulate import GROUPS, Simulation, build_world, load_world, write_folder
+    from solver.lab.simulate.folder import require_empty
+
+    if density is not None and "surveyed" in conditions:
+        raise click.UsageError("--density does not apply to a surveyed map, whose sweeps set the density")
+    folders = {name: out / name for name in GROUPS[world]} if world in GROUPS else {world: out}
+    require_empty(out)
+    with tqdm(total=count * len(folders), unit="scan", disable=None, leave=False) as bar:
+        for name, folder in folders.items():
+            place = load_world(Path(name)) if Path(name).suffix else build_world(name, seed)
+            simulation = Simulation(place if density is None else place.with_density(density), seed, conditions)
+            points = write_folder(simulation, folder, count, camera=camera, on_scenario=bar.update)
+            bar.write(f"{folder}: {points:,} map points, {count} scenarios, truth in gt.txt")
