@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from io_schema.errors import InputError
-from io_schema.scenario import CALIBRATION_FILE, LIDAR_FILE, META_FILE
+from io_schema.scenario import SCENARIO_FILES
 
 MAP_STEM = "prior_map"
 TIERS_FILE = "tiers.csv"
@@ -89,6 +89,14 @@ def find_truth(data: Path) -> Path | None:
     return next((data / name for name in TRUTH_FILES if (data / name).is_file()), None)
 
 
+def truth_file(path: Path) -> Path:
+    """`path` itself or, for a data folder, its ground truth."""
+    truth = find_truth(path) if path.is_dir() else path
+    if truth is None:
+        raise InputError(f"{path}: no ground truth at {' or '.join(TRUTH_FILES)}")
+    return truth
+
+
 def find_tiers(truth: Path) -> Path | None:
     tiers = truth.with_name(TIERS_FILE)
     return tiers if tiers.is_file() else None
@@ -106,7 +114,7 @@ def _is_parent(folder: Path) -> bool:
 
 
 def _has_scenario_files(folder: Path) -> bool:
-    return any(os.path.lexists(folder / name) for name in (LIDAR_FILE, CALIBRATION_FILE, META_FILE))
+    return any(os.path.lexists(folder / name) for name in SCENARIO_FILES)
 
 
 def _subfolders(folder: Path) -> Iterator[Path]:

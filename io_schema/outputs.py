@@ -8,7 +8,7 @@ from typing import Self
 from io_schema.errors import InputError
 from io_schema.layout import Dataset
 from io_schema.run_record import RUN_FILE
-from io_schema.scenario import LIDAR_FILE
+from io_schema.scenario import SCENARIO_FILES
 from io_schema.submission import meta_path
 from io_schema.truth import read_truth
 
@@ -52,7 +52,7 @@ def prepare_output(path: Path, dataset: Dataset) -> None:
 
 
 def _is_in_scenario(path: Path, dataset: Dataset) -> bool:
-    is_input = path.name.partition(".")[0] in (Path(LIDAR_FILE).stem, "calib", "meta", "camera", "camera_info")
+    is_input = path.name.partition(".")[0] in (Path(name).stem for name in SCENARIO_FILES)
     return is_input and path.parent.resolve() in (scenario.folder.resolve() for scenario in dataset.scenarios)
 
 

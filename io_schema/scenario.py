@@ -12,6 +12,7 @@ CALIBRATION_FILE = "calib.json"
 META_FILE = "meta.json"
 CAMERA_INFO_FILE = "camera_info.json"
 IMAGE_FILE = "camera.png"
+SCENARIO_FILES = (LIDAR_FILE, CALIBRATION_FILE, META_FILE, CAMERA_INFO_FILE, IMAGE_FILE)
 
 Elevation = Annotated[float, Field(ge=-90, le=90)]
 

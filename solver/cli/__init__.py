@@ -1,6 +1,7 @@
 """The `solver` command. Each subcommand is the attribute `<name>` of `solver/cli/<name>.py`, imported when called."""
 
 import os
+import time
 from importlib import import_module
 from typing import Any
 
@@ -8,6 +9,7 @@ import click
 
 from io_schema.errors import InputError
 from solver.errors import SolverError
+from solver.version import __version__
 
 DEFAULT_COMMAND = "solve"
 # The summaries stand here so that `solver --help` imports no subcommand.
@@ -62,11 +64,12 @@ def is_command_or_group_option(word: str) -> bool:
 
 
 @click.group(cls=LazyGroup, epilog=EXAMPLES, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="solver", prog_name="solver")
+@click.version_option(__version__, prog_name="solver")
 def cli() -> None:
     """LiDAR global localization: one sweep, any map, no starting guess."""
 
 
 def main(args: list[str] | None = None) -> None:
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))  # before NumPy loads
-    cli(args, prog_name="solver")
+    started = time.monotonic() - time.process_time()  # the interpreter's own start counts against the time budget
+    cli(args, prog_name="solver", obj=started)

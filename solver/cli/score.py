@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 import orjson
 
-from io_schema.layout import find_tiers
+from io_schema.layout import find_tiers, truth_file
 from io_schema.submission import read_answers
 from io_schema.truth import read_tiers, read_truth
 from solver.cli.options import PATH
@@ -21,11 +21,14 @@ Examples:
 
 @click.command(epilog=EXAMPLES)
 @click.argument("file", type=PATH)
-@click.option("--gt", type=PATH, metavar="FILE", required=True, help="The ground truth.")
+@click.option(
+    "--gt", type=PATH, metavar="FILE", required=True, help="The ground truth, or a data folder that holds it."
+)
 @click.option("--tiers", type=PATH, metavar="FILE", help="The scenarios' tiers.  [default: tiers.csv beside the truth]")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON instead of tables.")
 def score(file: Path, gt: Path, tiers: Path | None, as_json: bool) -> None:
     """Grade FILE, a predictions.json or a submission, by the challenge's formulas."""
+    gt = truth_file(gt)
     tiers = tiers or find_tiers(gt)
     grades = grade(read_answers(file), read_truth(gt), read_tiers(tiers) if tiers else None)
     if grades.without_truth:

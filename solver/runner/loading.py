@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from io_schema.clouds import read_cloud
+from io_schema.clouds import MAX_SCAN_POINTS, read_cloud
 from io_schema.errors import InputError
 from io_schema.files import read_json
 from io_schema.image import read_image
@@ -33,7 +33,7 @@ def load_scan(folder: Path, *, use_camera: bool = True) -> Scan:
     calibration = read_json(folder / CALIBRATION_FILE, Calibration)
     gravity = calibration.gravity_in_base
     return Scan(
-        points=read_cloud(sweep),
+        points=read_cloud(sweep, MAX_SCAN_POINTS),
         T_base_lidar=np.array(calibration.T_base_lidar),
         gravity_in_base=np.array(gravity) if gravity and any(gravity) else None,  # zeros: no IMU reading
         pattern=_beam_pattern(calibration.lidar),

@@ -11,6 +11,12 @@ MEGABYTE = 1 << 20
 ROOT = Path("/")
 
 
+def memory_budget(given_bytes: int | None) -> int:
+    """The user's budget, unless the machine offers less: going over a container's limit ends the process unheard."""
+    available = available_memory_bytes()
+    return available if given_bytes is None else min(given_bytes, available)
+
+
 def available_memory_bytes(root: Path = ROOT) -> int:
     """The tightest cgroup limit (v1 or v2), or the memory that is free for this process if that is less."""
     free = _kilobyte_field(root / "proc/meminfo", "MemAvailable")

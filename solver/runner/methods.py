@@ -15,10 +15,19 @@ METHODS = {
 }
 
 
+def compile_method(name: str) -> None:
+    """Compiles the method's kernels if it has any and they are not cached yet, and says so."""
+    if name == "sweep":
+        from solver.runner.precompile import ensure_compiled
+
+        ensure_compiled()
+
+
 def build_method(
     name: str, points: "MapPoints", *, up: "Floats | None" = None, memory_budget_bytes: int | None = None
 ) -> "Method":
     """Prepares the named method for one map."""
+    compile_method(name)
     module, attribute = METHODS[name]
     method: Method = getattr(import_module(module), attribute)(points, up=up, memory_budget_bytes=memory_budget_bytes)
     return method

@@ -1,0 +1,62 @@
+"""Writes a run's four files."""
+
+import os
+import platform
+import sys
+import time
+
+import numpy as np
+
+from io_schema.files import write_json
+from io_schema.outputs import OutputPaths
+from io_schema.run_record import Constant, RunRecord
+from io_schema.submission import SubmissionMeta
+from solver.runner.machine import MEGABYTE, describe_machine, peak_resident_bytes
+from solver.runner.run import Run
+from solver.version import __version__
+
+LIBRARIES = ("numpy", "numba", "llvmlite", "scipy", "open3d", "pydantic", "orjson", "pypcd4", "laspy", "trimesh", "PIL")
+
+
+def save_run(run: Run, paths: OutputPaths, ending: str) -> tuple[RunRecord, int]:
+    """Returns what went into `run.json`, and the number of scenarios that were not reached."""
+    tally = run.ledger.save(paths)
+    record = RunRecord(
+        method=run.settings.method,
+        map=os.fsencode(run.dataset.map).decode(errors="backslashreplace"),
+        map_points=run.map_points,
+        map_up=run.settings.map_up,
+        workers=run.workers,
+        time_budget_s=run.settings.time_budget_s,
+        memory_budget_mb=run.memory_budget_bytes / MEGABYTE,
+        ending=ending,
+        statuses=tally.statuses,
+        hurried=tally.hurried,
+        constants={
+            name: Constant(value=np.asarray(value, float).tolist(), unit=unit, meaning=meaning)
+            for name, (value, unit, meaning) in run.constants.items()
+        },
+        total_seconds=time.monotonic() - run.started,
+        phase_seconds=run.phase_seconds,
+        stage_seconds=tally.stage_seconds,
+        scenario_seconds=tally.scenario_seconds,
+        peak_rss_mb=peak_resident_bytes() / MEGABYTE,
+        machine=describe_machine(),
+        versions=_versions(),
+    )
+    meta = SubmissionMeta(
+        method_name=f"solver-{record.method}",
+        runtime_sec_total=record.total_seconds,
+        runtime_sec_per_scenario=record.total_seconds / len(run.dataset.scenarios),
+        peak_rss_mb=record.peak_rss_mb,
+        machine=record.machine,
+    )
+    write_json(paths.submission_meta, meta)
+    write_json(paths.run, record)
+    return record, tally.not_reached
+
+
+def _versions() -> dict[str, str]:
+    """Of the libraries that this run loaded."""
+    loaded = {name: getattr(sys.modules.get(name), "__version__", None) for name in LIBRARIES}
+    return {"solver": __version__, "python": platform.python_version()} | {k: v for k, v in loaded.items() if v}

@@ -1,0 +1,105 @@
+"""The work of one run: prepare the map, then solve the scenarios."""
+
+import logging
+import time
+from dataclasses import dataclass
+from functools import partial
+from threading import Event
+
+import numpy as np
+
+from io_schema.clouds import open_cloud
+from io_schema.errors import InputError
+from io_schema.layout import Dataset
+from solver.errors import MapError, SolverError
+from solver.result import Measured, Method
+from solver.runner.answers import failed, to_prediction
+from solver.runner.ledger import Ledger
+from solver.runner.loading import load_scan
+from solver.runner.machine import available_cpus, memory_budget, resident_bytes
+from solver.runner.methods import DEFAULT_METHOD, build_method, compile_method
+from solver.runner.schedule import Attempt, Schedule
+
+DEFAULT_TIME_BUDGET_S = 6 * 3600.0  # a million ordinary scans
+
+log = logging.getLogger("solver")
+
+
+@dataclass(frozen=True)
+class Settings:
+    method: str = DEFAULT_METHOD
+    workers: int | None = None  # at most; by default, the cores that the process may use
+    hedge: bool = False
+    use_camera: bool = True
+    map_up: tuple[float, float, float] | None = None
+    time_budget_s: float = DEFAULT_TIME_BUDGET_S
+    memory_budget_bytes: int | None = None  # by default, the container's limit or the free memory
+
+
+class Run:
+    """`work` runs in one thread, while another may read the attributes and save the ledger."""
+
+    def __init__(self, dataset: Dataset, settings: Settings, started: float) -> None:
+        self.dataset = dataset
+        self.settings = settings
+        self.started = started  # when the time budget began, on the clock of `time.monotonic`
+        self.ledger = Ledger(dataset.scenarios)
+        self.stop = Event()
+        self.memory_budget_bytes = memory_budget(settings.memory_budget_bytes)
+        self.map_points = 0
+        self.workers = 0
+        self.constants: dict[str, Measured] = {}
+        self._phase_starts = {"start-up": started}
+
+    @property
+    def phase_seconds(self) -> dict[str, float]:
+        starts = dict(self._phase_starts)
+        return dict(zip(starts, np.diff([*starts.values(), time.monotonic()]).tolist(), strict=True))
+
+    def work(self, deadline: float) -> None:
+        method = self.prepare()
+        self._phase_starts["scans"] = time.monotonic()
+        self.workers = self._affordable_workers(method)
+        Schedule(partial(self._attempt, method), self.workers, deadline, self.stop).run(len(self.dataset.scenarios))
+
+    def prepare(self) -> Method:
+        cloud = open_cloud(self.dataset.map)  # before compiling, so that a bad map is refused at once
+        self.map_points = cloud.count
+        self._phase_starts["kernels"] = time.monotonic()
+        compile_method(self.settings.method)
+        self._phase_starts["map"] = time.monotonic()
+        up = None if self.settings.map_up is None else np.array(self.settings.map_up)
+        try:
+            method = build_method(self.settings.method, cloud, up=up, memory_budget_bytes=self.memory_budget_bytes)
+        except MapError as error:
+            raise MapError(f"{self.dataset.map}: {error}") from error
+        except MemoryError as error:
+            raise MapError(f"{self.dataset.map}: out of memory; give the true limit as --memory-budget") from error
+        self.constants = method.constants
+        return method
+
+    def _affordable_workers(self, method: Method) -> int:
+        spare_bytes = self.memory_budget_bytes - resident_bytes()
+        affordable = spare_bytes // max(getattr(method, "bytes_per_worker", 0), 1)
+        return max(1, min(self.settings.workers or available_cpus(), affordable, len(self.dataset.scenarios)))
+
+    def _attempt(self, method: Method, index: int, time_limit_s: float) -> Attempt:
+        scenario, began = self.dataset.scenarios[index], time.monotonic()
+        stage_seconds, hurried = {}, False
+        try:
+            scan = load_scan(scenario.folder, use_camera=self.settings.use_camera)
+            read_s = time.monotonic() - began
+            result = method.locate(scan, time_limit_s=max(time_limit_s - read_s, 0.0))
+            prediction = to_prediction(scenario.id, result, hedge=self.settings.hedge)
+            stage_seconds, hurried = {"read": read_s, **result.stage_seconds}, result.hurried
+        except Exception as error:  # whatever it is, it must not cost the other scenarios their answers
+            is_ours = not isinstance(error, InputError | SolverError | MemoryError)
+            prediction = failed(scenario.id, f"internal error: {error!r}" if is_ours else self._cause(error))
+            log.warning("%s failed: %s", scenario.id, prediction.reason, exc_info=is_ours)
+        attempt = Attempt(prediction, time.monotonic() - began, hurried)
+        self.ledger.enter(index, attempt, stage_seconds)
+        return attempt
+
+    @staticmethod
+    def _cause(error: Exception) -> str:
+        return "out of memory" if isinstance(error, MemoryError) else str(error)
