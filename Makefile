@@ -1,0 +1,64 @@
+# make score [DATA=dir]   set up, solve a data folder and print its score
+# make test               set up and run the tests
+# make lint               ruff, mypy and the import contracts
+# make bench              reproduce the benchmark table
+# make lock               pin the dependencies again (needs uv)
+
+PYTHON ?= python3
+VENV ?= .venv
+DATA = sample_data
+OUT = output
+
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+OPEN3D_LIBRARIES := libegl1 libgl1 libgomp1 libusb-1.0-0 libx11-6
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+LOCK := uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --generate-hashes --no-header
+
+.PHONY: score test lint bench lock kernels open3d
+
+score: kernels
+	$(BIN)/solver solve "$(DATA)" --out "$(OUT)"
+	$(BIN)/solver score "$(OUT)/predictions.json" --gt "$(DATA)"
+
+test: $(VENV)/dev.done open3d kernels
+	$(BIN)/python -m pytest
+
+lint: $(VENV)/dev.done
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: open3d kernels
+	$(BIN)/solver bench
+
+lock:
+	$(LOCK) -o requirements.txt
+	$(LOCK) --extra dev --constraint requirements.txt -o requirements-dev.txt
+
+kernels: $(VENV)/runtime.done
+	@$(BIN)/python -c 'from solver.runner.precompile import ensure_compiled; ensure_compiled()'
+
+# Only the reference methods and the simulator need Open3D, and with it these system libraries.
+open3d: $(VENV)/runtime.done
+	@$(BIN)/python -c 'import open3d' 2>/dev/null || { \
+	    echo "Open3D needs system libraries. Installing: $(OPEN3D_LIBRARIES)" && \
+	    $(SUDO) apt-get update -qq && \
+	    $(SUDO) apt-get install -y -qq --no-install-recommends $(OPEN3D_LIBRARIES); }
+
+# Without Debian's or Ubuntu's python3-venv package, the system's pip equips the environment.
+$(VENV)/pip.done:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: set PYTHON=")'
+	@$(PYTHON) -m venv $(VENV) >/dev/null 2>&1 || { \
+	    $(PYTHON) -m venv --without-pip $(VENV) && $(PYTHON) -m pip --python $(BIN)/python install --quiet pip; }
+	@touch $@
+
+$(VENV)/runtime.done: $(VENV)/pip.done requirements.txt pyproject.toml
+	$(PIP) --require-hashes -r requirements.txt
+	$(PIP) --no-deps --editable .
+	@touch $@
+
+$(VENV)/dev.done: $(VENV)/runtime.done requirements-dev.txt
+	$(PIP) --require-hashes -r requirements-dev.txt
+	@touch $@
