@@ -14,6 +14,8 @@ from io_schema.clouds.source import PIECE_POINTS, FormatError, Points, Source, c
 # The signature, where the points start, and how many variable-length records lie before them.
 PREAMBLE = struct.Struct("<4s92xII")
 VARIABLE_RECORD_BYTES = 54  # the least that one takes
+CHUNK_TABLE = struct.Struct("<II")  # version, number of chunks
+SMALLEST_CHUNK_BYTES = 20  # a chunk opens with one uncompressed point
 
 
 def open_las(path: Path) -> Source:
@@ -22,7 +24,9 @@ def open_las(path: Path) -> Source:
     with _reader(path) as reader:
         header = reader.header
     count, record_bytes = checked_count(header.point_count), header.point_format.size
-    if not header.are_points_compressed:
+    if header.are_points_compressed:
+        _check_chunk_table(path, header.offset_to_point_data, size)
+    else:
         end = min(header.start_of_first_evlr, size) if header.number_of_evlrs else size
         if (found := max(end - header.offset_to_point_data, 0) // record_bytes) < count:
             raise cut_short(found, count)
@@ -48,6 +52,22 @@ def _check_preamble(path: Path, size: int) -> None:
         raise FormatError("the file is cut short, or its header is damaged")
 
 
+def _check_chunk_table(path: Path, start: int, size: int) -> None:
+    """A LAZ file ends in a table of its chunks. lazrs aborts the process if it cannot allocate the table."""
+    with path.open("rb") as file:
+        file.seek(start)
+        table = int.from_bytes(file.read(8), "little", signed=True)
+        if table == -1:  # written as a stream, so the table's position comes last
+            file.seek(size - 8)
+            table = int.from_bytes(file.read(8), "little", signed=True)
+        if not start < table <= size - CHUNK_TABLE.size:
+            raise FormatError("the file is cut short: its table of chunks is missing")
+        file.seek(table)
+        version, chunks = CHUNK_TABLE.unpack(file.read(CHUNK_TABLE.size))
+    if version != 0 or chunks * SMALLEST_CHUNK_BYTES > size:
+        raise FormatError("its table of chunks is damaged")
+
+
 @contextmanager
 def _reader(path: Path) -> Iterator[Any]:
     import laspy
@@ -60,3 +80,7 @@ def _reader(path: Path) -> Iterator[Any]:
         raise
     except (laspy.LaspyException, lazrs.LazrsError, ValueError, OverflowError, struct.error) as error:
         raise FormatError(f"the file is cut short or damaged ({error})") from error
+    except BaseException as error:
+        if type(error).__name__ != "PanicException":  # a panic in lazrs; the class cannot be imported
+            raise
+        raise FormatError("the compressed data is damaged") from error

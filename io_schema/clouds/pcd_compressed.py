@@ -27,7 +27,7 @@ MAX_EXPANSION = 88  # a token of 3 bytes yields at most 264
 WHOLE_TOKENS = (
     rb"(?s)(?:[\x20-\xdf].|[\xe0-\xff]..|"
     + b"|".join(rb"\x%02x.{%d}" % (control, control + 1) for control in reversed(range(LITERAL_BYTES)))
-    + rb")*+"
+    + rb")*"
 )
 
 DAMAGED = "the compressed data is damaged"

@@ -39,7 +39,7 @@ class Spill:
         with self._lock, suppress(OSError):
             offset = self._file.seek(self._used_bytes)
             self._used_bytes += piece.nbytes
-            if self._used_bytes <= self._room_bytes and self._file.write(np.ascontiguousarray(piece)) == piece.nbytes:
+            if self._used_bytes <= self._room_bytes and self._file.write(piece.tobytes()) == piece.nbytes:
                 return Spilled(offset, len(piece), piece.dtype)
         return None
 

@@ -13,6 +13,7 @@ AXIS_NAMES = (
     r"(\w+[._ ])?y|north(ing)?|points\w*:1",
     r"(\w+[._ ])?z|elev(ation)?|height|alt(itude)?|points\w*:2",
 )
+NUMBER = r"\s*[-+]?[.,]?\d"
 METRES = r"(?i)\s*[(\[]m(et(er|re)s?)?[)\]]|_m\b"
 OTHER_UNITS = r"(?i)(?<![a-z])(mm|cm|km|ft|feet|deg|lat(itude)?|lon(g(itude)?)?)(?![a-z])"
 
@@ -36,8 +37,15 @@ def open_xyz(path: Path) -> Source:
             if width >= 3 and is_readable([line], rows):
                 if names and not columns and (width > 3 or re.search(OTHER_UNITS, " ".join(names))):
                     raise FormatError(f"expected columns named x, y and z, in metres; found {' '.join(names)[:80]!r}")
+                while rows.skip and _is_damaged_point(lines[rows.skip - 1], delimiter, width):
+                    rows = rows._replace(skip=rows.skip - 1)  # so that it is reported, not taken for a title
                 return open_rows(path, rows)
-    raise NoPointsError(f"expected rows of x y z, and found none in the first {MAX_TITLE_LINES} lines")
+    raise NoPointsError("expected rows of x y z as plain numbers, with no thousands separators, and found none")
+
+
+def _is_damaged_point(line: str, delimiter: str | None, width: int) -> bool:
+    cells = split_fields(line, delimiter)
+    return holds_point(line) and len(cells) == width and sum(bool(re.match(NUMBER, cell)) for cell in cells) >= 2
 
 
 def _column_names(above: list[str], delimiter: str | None, width: int) -> list[str]:

@@ -1,0 +1,79 @@
+"""Point-cloud files made by other writers than the project's own."""
+
+import io
+
+import laspy
+import numpy as np
+import pypcd4
+import trimesh
+
+
+def cloud(count=300, seed=0):
+    """Multiples of 1/8 m, which every format holds exactly."""
+    return np.random.default_rng(seed).integers(-400, 400, (count, 3)) / 8
+
+
+def pcd_header(count, data, fields="x y z", size="4 4 4", kind="F F F", repeat="1 1 1"):
+    lines = f"FIELDS {fields}\nSIZE {size}\nTYPE {kind}\nCOUNT {repeat}\nWIDTH {count}\nHEIGHT 1\nPOINTS {count}"
+    return f"# .PCD v.7\nVERSION .7\n{lines}\nDATA {data}\n".encode()
+
+
+def ply_header(count, encoding):
+    properties = "".join(f"property float {axis}\n" for axis in "xyz")
+    return f"ply\nformat {encoding} 1.0\nelement vertex {count}\n{properties}end_header\n".encode()
+
+
+def saved(save, *args, **kwargs):
+    save(file := io.BytesIO(), *args, **kwargs)
+    return file.getvalue()
+
+
+def with_columns(points, *columns):
+    return np.column_stack([points, *columns]).astype("<f4").tobytes()
+
+
+def pypcd(points, encoding):
+    columns = [np.arange(len(points)) % 32, *points.T, np.linspace(0, 0.1, len(points))]
+    types = (np.uint16, np.float32, np.float32, np.float32, np.float64)
+    return saved(pypcd4.PointCloud.from_points(columns, ("ring", "x", "y", "z", "t"), types).save, encoding)
+
+
+def las(points, compress):
+    data = laspy.create(point_format=6, file_version="1.4")
+    data.header.scales = [0.125] * 3
+    data.x, data.y, data.z = points.T
+    return saved(data.write, do_compress=compress)
+
+
+def mesh(points, encoding):
+    return trimesh.Trimesh(points, [[0, 1, 2]], process=False).export(file_type="ply", encoding=encoding)
+
+
+ENCODERS = {
+    "ascii.pcd": lambda p: pcd_header(len(p), "ascii") + saved(np.savetxt, p, "%.3f"),
+    "binary.pcd": lambda p: pypcd(p, pypcd4.Encoding.BINARY),
+    "compressed.pcd": lambda p: pypcd(p, pypcd4.Encoding.BINARY_COMPRESSED),
+    "ascii.ply": lambda p: ply_header(len(p), "ascii") + saved(np.savetxt, p, "%.3f"),
+    "big_endian.ply": lambda p: ply_header(len(p), "binary_big_endian") + p.astype(">f4").tobytes(),
+    "plain.las": lambda p: las(p, False),
+    "packed.LAZ": lambda p: las(p, True),
+    "rows.npy": lambda p: saved(np.save, np.column_stack([p, p[:, 0]])),
+    "fortran.npy": lambda p: saved(np.save, np.asfortranarray(p)),
+    "transposed.npy": lambda p: saved(np.save, p.T.copy()),
+    "named.npy": lambda p: saved(np.save, np.rec.fromarrays(p.T[::-1], names="z,y,x")),
+}
+# With no header, a cut between two points leaves a valid file.
+HEADERLESS = {
+    "kitti.bin": lambda p: with_columns(p, np.linspace(0, 1, len(p))),
+    "sweep.pcd.bin": lambda p: with_columns(p, np.arange(len(p)) % 255, np.arange(len(p)) % 32),
+    "renamed_nuscenes.bin": lambda p: with_columns(p, np.arange(len(p)) % 255, np.arange(len(p)) % 32),
+    "plain.xyz": lambda p: saved(np.savetxt, p, "%.3f"),
+}
+MESHES = {"mesh.ply": lambda p: mesh(p, "binary"), "ascii_mesh.ply": lambda p: mesh(p, "ascii")}
+ALL = ENCODERS | HEADERLESS | MESHES
+
+
+def put(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path
