@@ -10,7 +10,7 @@ from io_schema.errors import InputError
 from io_schema.files import read_text
 
 POSE_FIELDS = ("r11", "r12", "r13", "tx", "r21", "r22", "r23", "ty", "r31", "r32", "r33", "tz")
-_NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
+_NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*(e[-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE)
 
 
 class Row(NamedTuple):
@@ -38,7 +38,7 @@ def read_pose_rows(path: Path, leading: tuple[str, ...]) -> Iterator[tuple[Row, 
     started = False
     for source, line in read_lines(path):
         row = _split_pose_row(source, line, len(columns))
-        started = started or 2 * sum(bool(_NUMBER.fullmatch(field)) for field in row.fields) > len(POSE_FIELDS)
+        started = started or _is_mostly_numbers(row.fields)
         if not started:
             continue
         if len(row.fields) != len(columns):
@@ -49,6 +49,11 @@ def read_pose_rows(path: Path, leading: tuple[str, ...]) -> Iterator[tuple[Row, 
         yield row, [pose[0:4], pose[4:8], pose[8:12], ["0", "0", "0", "1"]]
     if not started and (first := next(read_lines(path), None)):
         raise InputError(f"{first[0]}: expected rows of {len(columns)} fields ({' '.join(columns)})")
+
+
+def _is_mostly_numbers(fields: list[str]) -> bool:
+    """Tells a row of poses, even a damaged one, from a title or a header."""
+    return 2 * sum(bool(_NUMBER.fullmatch(field)) for field in fields) > max(len(fields), 2)
 
 
 def _split_pose_row(source: str, line: str, count: int) -> Row:

@@ -1,5 +1,6 @@
 """Ground truth and `tiers.csv`."""
 
+import unicodedata
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -43,11 +44,14 @@ def write_truth(path: Path, truth: Mapping[str, ArrayLike]) -> None:
 
 
 def read_tiers(path: Path) -> dict[str, str]:
-    """Each Track A scenario's tier."""
+    """Each Track A scenario's tier. Names that differ only in case or Unicode form are one tier."""
     tiers: dict[str, str] = {}
+    first_spellings: dict[str, str] = {}
     for source, entry in _read_tier_rows(path):
-        is_track_a = entry.track.upper() in ("A", "")
-        if is_track_a and entry.tier and tiers.setdefault(entry.scenario_id, entry.tier) != entry.tier:
+        if not entry.tier or entry.track.upper() not in ("A", ""):
+            continue
+        tier = first_spellings.setdefault(unicodedata.normalize("NFKC", entry.tier).casefold(), entry.tier)
+        if tiers.setdefault(entry.scenario_id, tier) != tier:
             raise InputError(f"{source}: a second tier for scenario {entry.scenario_id}")
     return tiers
 

@@ -9,16 +9,17 @@ import click
 from solver.runner.methods import DEFAULT_METHOD, METHODS
 
 PATH = click.Path(path_type=Path, readable=False)  # the readers name the cause when a path cannot be used
-_SIZE = re.compile(r"(\d+\.?\d*) ?([KMGT]?)(?:I?B|I)?")
+_SIZE = re.compile(r"(\d+\.?\d*) ?(?:([KMGT])(I?))?B?")
 _AXES = {"x": (1, 0, 0), "y": (0, 1, 0), "z": (0, 0, 1), "-x": (-1, 0, 0), "-y": (0, -1, 0), "-z": (0, 0, -1)}
 
 
 def parse_size(text: str) -> int:
-    """Bytes, from a size such as 700M or 1.5G. Units are powers of 1024, as Docker's are."""
+    """Bytes, from a size such as 700M, 1.5GB or 512MiB. M is a million; Mi is 1024 squared."""
     match = _SIZE.fullmatch(text.strip().upper())
     if not match:
         raise ValueError(f"expected a size such as 700M or 2G, found {text!r}")
-    return round(float(match[1]) * (1 << 10 * ("", "K", "M", "G", "T").index(match[2])))
+    number, prefix, binary = match.groups()
+    return round(float(number) * math.pow(1024 if binary else 1000, (None, "K", "M", "G", "T").index(prefix)))
 
 
 def parse_seconds(text: str | float) -> float:

@@ -7,7 +7,7 @@ import resource
 from collections.abc import Iterator
 from pathlib import Path
 
-MEGABYTE = 1 << 20
+MEGABYTE = 1_000_000
 ROOT = Path("/")
 
 

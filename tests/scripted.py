@@ -1,0 +1,93 @@
+"""A method that does what each sweep tells it, and data folders for it, to test the runner apart from any localizer.
+
+Run as a script, this is the `solver` command with `--method scripted` added.
+"""
+
+import json
+import subprocess
+import sys
+import threading
+from enum import IntEnum
+from pathlib import Path
+
+import numpy as np
+
+from io_schema.clouds import write_cloud
+from solver.errors import BudgetError, ScanError
+from solver.result import Hypothesis, Measured, Result, Status
+from solver.runner.methods import METHODS
+
+UTM_M = np.array([512_345.6789, 5_432_109.8765, 123.4567])
+MAP_POINTS = np.arange(30, dtype=np.float32).reshape(10, 3)
+CALIBRATION = {"T_base_lidar": np.eye(4).tolist(), "gravity_in_base": [0, 0, -9.81]}
+
+
+class Order(IntEnum):
+    ANSWER = 0
+    HANG = 1
+    REFUSE = 2
+    CRASH = 3
+
+
+def true_pose(number):
+    c, s = np.cos(0.7 * number), np.sin(0.7 * number)
+    pose = np.eye(4)
+    pose[:2, :2] = np.float32([[c, -s], [s, c]])
+    pose[:3, 3] = UTM_M + number
+    return pose
+
+
+class Scripted:
+    bytes_per_worker = 100_000_000
+
+    def __init__(self, points, up=None, memory_budget_bytes=None):
+        if memory_budget_bytes < self.bytes_per_worker:
+            raise BudgetError("needs 100 MB")
+        self.constants = {
+            "points": Measured(sum(map(len, points)), "", "in the map"),
+            "up": Measured((0.0, 0.0, 1.0) if up is None else tuple(up), "", "the map's up"),
+            "origin": Measured(tuple(UTM_M), "m", "of the map"),
+        }
+
+    def locate(self, scan, *, time_limit_s=None, trace=None):
+        number, order, _ = scan.points[0]
+        if order == Order.HANG:
+            threading.Event().wait()
+        if order == Order.REFUSE:
+            raise ScanError("too few returns")
+        if order == Order.CRASH:
+            raise ZeroDivisionError("a fault of the method")
+        guesses = tuple(Hypothesis(true_pose(int(number) + 50 * k), p) for k, p in enumerate((0.5, 0.2, 0.1, 0.05)))
+        reason = "with a camera" if scan.camera else "without a camera"
+        return Result(Status.AMBIGUOUS, guesses, reason, np.eye(6) * 1e-6, stage_seconds={"search": 0.25})
+
+
+def write_scenario(folder, number=0, order=Order.ANSWER, **calibration):
+    folder.mkdir(parents=True, exist_ok=True)
+    write_cloud(folder / "lidar.pcd", np.float32([[number, order, 1]] * 20))
+    (folder / "calib.json").write_text(json.dumps(CALIBRATION | calibration))
+    (folder / "meta.json").write_text(json.dumps({"scenario_id": folder.name, "track": "A", "world_id": "w"}))
+    return folder
+
+
+def write_data(folder, count=4, scenarios="scenarios", truth="gt.txt"):
+    (folder / "map").mkdir(parents=True)
+    write_cloud(folder / "map/prior_map.pcd", MAP_POINTS)
+    for number in range(count):
+        write_scenario(folder / scenarios / f"{number:06}", number)
+    (folder / truth).parent.mkdir(parents=True, exist_ok=True)
+    rows = (" ".join([f"{n:06}", *map(repr, true_pose(n)[:3].ravel().tolist())]) + "\n" for n in range(count))
+    (folder / truth).write_text("".join(rows))
+    return folder
+
+
+def start_process(*arguments):
+    command = [sys.executable, __file__, *map(str, arguments), "--method", "scripted"]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+
+
+if __name__ == "__main__":
+    from solver.cli import main
+
+    METHODS["scripted"] = (Path(__file__).stem, "Scripted")
+    main()
