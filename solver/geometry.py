@@ -1,0 +1,84 @@
+"""Rigid transforms, and the vertical that a set of surface normals implies."""
+
+import numpy as np
+
+from solver.arrays import Floats
+
+UP = np.array([0.0, 0.0, 1.0])
+_WIDEST_TILT_RAD = np.radians(45)  # past this, a wall is as good a floor as the floor
+_WALL_TOLERANCES_RAD = np.radians([10, 5, 2.5, 2.5])
+_FLOOR_TOLERANCE_RAD = np.radians(5)
+_FLOOR_VOTE = 0.02  # floors may slope, so they count only where walls leave the vertical open
+_FLOOR_TRIALS = 64
+_SQUARE_RAD = np.radians(1)
+
+
+def rigid(rotation: Floats, translation: Floats | float = 0.0) -> Floats:
+    """(..., 4, 4) transforms from (..., 3, 3) rotations."""
+    T = np.zeros((*rotation.shape[:-2], 4, 4))
+    T[..., :3, :3], T[..., :3, 3], T[..., 3, 3] = rotation, translation, 1.0
+    return T
+
+
+def about_z(yaw_rad: Floats) -> Floats:
+    R = np.zeros((*np.shape(yaw_rad), 3, 3))
+    R[..., 0, 0] = R[..., 1, 1] = np.cos(yaw_rad)
+    R[..., 1, 0] = np.sin(yaw_rad)
+    R[..., 0, 1], R[..., 2, 2] = -R[..., 1, 0], 1.0
+    return R
+
+
+def skew(vector: Floats) -> Floats:
+    x, y, z = vector
+    return np.array([[0.0, -z, y], [z, 0.0, -x], [-y, x, 0.0]])
+
+
+def levelling(up: Floats) -> Floats:
+    """The smallest rotation that turns `up` onto the z axis."""
+    x, y, z = up / np.linalg.norm(up)
+    if z < -0.5:  # near the antipode the axis is ill-defined, so turn over first
+        over = np.diag([1.0, -1.0, -1.0])
+        return levelling(over @ up) @ over
+    K = skew(np.array([y, -x, 0.0]))
+    return np.eye(3) + K + K @ K / (1.0 + z)
+
+
+def orthonormalized(T: Floats) -> Floats:
+    left, _, right = np.linalg.svd(T[..., :3, :3])
+    return rigid(left @ right, T[..., :3, 3])
+
+
+def angle_between(a: Floats, b: Floats) -> float:
+    """Of two unit vectors, in radians."""
+    return float(np.arccos(min(max(a @ b, -1.0), 1.0)))
+
+
+def separations(T_a: Floats, T_b: Floats) -> tuple[Floats, Floats]:
+    """Distances in metres and angles in radians between every pose of one stack and every pose of another."""
+    metres = np.linalg.norm(T_a[:, None, :3, 3] - T_b[None, :, :3, 3], axis=-1)
+    traces = T_a[:, :3, :3].reshape(-1, 9) @ T_b[:, :3, :3].reshape(-1, 9).T
+    return metres, np.arccos(np.clip((traces - 1) / 2, -1, 1))
+
+
+def square_count(normals: Floats, up: Floats) -> int:
+    """The number of surfaces that are plumb or level if `up` is the vertical."""
+    lean = np.abs(normals @ up)
+    return int(np.count_nonzero((lean < _SQUARE_RAD) | (lean > np.cos(_SQUARE_RAD))))
+
+
+def find_vertical(normals: Floats, roughly: Floats) -> Floats:
+    """The direction near `roughly` along which walls stand. Where walls leave it open, floors decide."""
+    lean = normals @ roughly
+    floors = (normals * np.sign(lean)[:, None])[np.abs(lean) > np.cos(_WIDEST_TILT_RAD)]
+    up, floor_scatter, count = roughly, np.outer(roughly, roughly), 0
+    if len(floors):
+        alike = floors[:: len(floors) // _FLOOR_TRIALS + 1] @ floors.T > np.cos(_FLOOR_TOLERANCE_RAD)
+        floors = floors[alike[alike.sum(axis=1).argmax()]]
+        up, count = floors.sum(axis=0) / np.linalg.norm(floors.sum(axis=0)), len(floors)
+        floor_scatter = np.outer(up, up)
+    for tolerance_rad in _WALL_TOLERANCES_RAD:
+        walls = normals[np.abs(normals @ up) < tolerance_rad]
+        floor_weight = _FLOOR_VOTE * len(walls) + (2.0 if count else 0.5)
+        axis = np.linalg.eigh(walls.T @ walls - floor_weight * floor_scatter)[1][:, 0]
+        up = axis if axis @ up > 0 else -axis
+    return up

@@ -1,0 +1,110 @@
+"""Prepares a map, within a memory budget, and reports what was measured from it."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from solver.arrays import Floats
+from solver.errors import BudgetError, MapError
+from solver.geometry import UP, angle_between, find_vertical, square_count
+from solver.maps.grids import Pyramid, build_pyramid
+from solver.maps.indexing import build_index
+from solver.maps.patches import Surface, fit_patches, sample_patches
+from solver.maps.survey import FINEST_VOXEL_M, Survey, pieces, survey
+from solver.result import MapPoints, Measured
+from solver.search.headings import wall_histogram
+
+MOST_POINTS = 2_000_000_000  # points are counted in 32 bits
+SAME_VERTICAL_RAD = np.radians(0.5)  # the sweep's cells absorb a smaller tilt
+_BYTES_PER_POINT = 6.0
+_BYTES_PER_VOXEL = 50.0  # its two or so patches, and its share of the tiles
+_POINTS_PER_VOXEL = 7.0
+_GRID_SHARE = 0.2  # of the budget
+_GRID_BYTES_WITHOUT_BUDGET = 2**30
+_COARSEST_VOXEL_M = 1.0  # thinning a map further leaves too little of a doorway or a post
+_ABSURD_VOXEL = 4.0  # no usable map in metres is this sparse
+_ABSURD_HEIGHT = 1500.0  # nor this tall on every axis
+_PLANE_THICKNESS_VOXELS = 0.25  # a thin wall's two faces still give a good normal
+_Y_UP_RATIO = 1.5
+
+
+@dataclass(frozen=True)
+class PreparedMap:
+    """Everything that `locate` needs. The *local* frame is the map's, less `origin`."""
+
+    origin: Floats  # (3,)
+    surface: Surface
+    pyramid: Pyramid
+    verticals: tuple[Floats, ...]  # unit vectors that may point up, likeliest first
+    wall_area_m2: Floats  # by the direction that walls face in the grids' frame
+    seems_y_up: bool
+    constants: dict[str, Measured]
+
+
+def prepare_map(points: MapPoints, up: Floats | None, memory_budget_bytes: int | None) -> PreparedMap:
+    surveyed = survey(points)
+    _check_scale(surveyed)
+    keep_every, voxel_m = _resolution(surveyed, memory_budget_bytes)
+    surface = fit_patches(build_index(lambda: pieces(points, surveyed.origin, keep_every), voxel_m))
+
+    normals, thickness, stride = sample_patches(surface.patches)
+    flat = normals[thickness * voxel_m < 2 * surface.noise_m]
+    given = UP if up is None else np.asarray(up, float) / np.linalg.norm(up)
+    measured = find_vertical(flat, given)
+    verticals: tuple[Floats, ...] = (given,)
+    if angle_between(measured, given) > SAME_VERTICAL_RAD:
+        verticals = tuple(sorted((given, measured), key=lambda vertical: -square_count(flat, vertical)))
+
+    grid_bytes = _GRID_SHARE * memory_budget_bytes if memory_budget_bytes else _GRID_BYTES_WITHOUT_BUDGET
+    pyramid = build_pyramid(surface, verticals[0], grid_bytes)
+    planes = normals[thickness < _PLANE_THICKNESS_VOXELS] @ pyramid.T_grid_local[:3, :3].T
+    wall_area_m2 = wall_histogram(planes) * stride * voxel_m**2 / 2  # a surface touches two layers of corners
+    facing = (np.abs(flat) > 0.9).sum(axis=0)
+    seems_y_up = up is None and bool(np.argmin(surveyed.size) == 1 and facing[1] > _Y_UP_RATIO * facing[2])
+
+    constants = {
+        "points": Measured(surveyed.count, "", "in the map"),
+        "points_used": Measured(len(surface.index.points), "", "without strays, and thinned if memory is short"),
+        "origin": Measured(tuple(surveyed.origin.tolist()), "m", "subtracted before any arithmetic"),
+        "size": Measured(tuple(surveyed.size.tolist()), "m", "of the box that holds nearly all points"),
+        "voxel": Measured(voxel_m, "m", "holds about eight points"),
+        "surface_noise": Measured(surface.noise_m, "m", "thickness of a flat surface"),
+        "patches": Measured(len(surface.patches), "", "small planes fitted to the points"),
+        "up": Measured(tuple(verticals[0].tolist()), "", "the vertical, from walls and floors"),
+        "tilt": Measured(math.degrees(angle_between(verticals[0], given)), "deg", "of the vertical from the up axis"),
+        "search_cells": Measured(tuple(grid.cell_m for grid in pyramid.grids), "m", "levels of the sweep"),
+        "wall_area": Measured(float(wall_area_m2.sum()), "m2", "of flat upright surfaces"),
+    }
+    return PreparedMap(surveyed.origin, surface, pyramid, verticals, wall_area_m2, seems_y_up, constants)
+
+
+def _check_scale(surveyed: Survey) -> None:
+    if surveyed.count > MOST_POINTS:
+        raise MapError(f"the map has {surveyed.count:,} points; the limit is {MOST_POINTS:,}")
+    if surveyed.voxel_m > _ABSURD_VOXEL or (surveyed.voxel_m > _COARSEST_VOXEL_M and min(surveyed.size) > _ABSURD_HEIGHT):
+        size = " x ".join(f"{length:,.0f}" for length in surveyed.size)
+        raise MapError(
+            f"the map seems to be in millimetres or centimetres, or is far too sparse: it measures {size} and its "
+            f"points lie about {surveyed.voxel_m / math.sqrt(_POINTS_PER_VOXEL):.1f} apart; give it in metres"
+        )
+
+
+def _resolution(surveyed: Survey, memory_budget_bytes: int | None) -> tuple[float, float]:
+    """One point in how many to keep, and the voxel size, so that the index fits the budget."""
+    voxels = surveyed.count / _POINTS_PER_VOXEL * (surveyed.voxel_m / max(surveyed.voxel_m, FINEST_VOXEL_M)) ** 2
+    points_per_voxel = surveyed.count / voxels
+    voxel_m = max(surveyed.voxel_m, FINEST_VOXEL_M)
+    # Beyond a few dozen, more points in a voxel only slow the stages that read them.
+    keep_every = max(points_per_voxel / (3 * _POINTS_PER_VOXEL), 1.0)
+    needed = (surveyed.count / keep_every * _BYTES_PER_POINT + voxels * _BYTES_PER_VOXEL) / (1 - _GRID_SHARE)
+    if memory_budget_bytes is None or needed <= memory_budget_bytes:
+        return keep_every, voxel_m
+    least = needed / max(_COARSEST_VOXEL_M / voxel_m, 1.0) ** 2
+    if memory_budget_bytes < least:
+        raise BudgetError(
+            f"this map needs at least {math.ceil(least / 2**20)} MB, and the memory budget leaves it "
+            f"{max(memory_budget_bytes, 0) // 2**20} MB"
+        )
+    shortfall = needed / memory_budget_bytes
+    return keep_every * shortfall, voxel_m * math.sqrt(shortfall)

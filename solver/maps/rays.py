@@ -1,0 +1,80 @@
+"""Follows a ray through the voxel index until it surely passes through a surface. Positions are in voxels."""
+
+import math
+
+from solver.compiled.jit import inline
+from solver.compiled.vectors import Cell, Vector, cell_of, cross, dot, minus, plus, times, unit
+from solver.maps.patches import Surface, height_over, patch_at
+from solver.maps.voxels import (
+    FILLED,
+    TILE_VOXELS,
+    bit_in_block,
+    block_of,
+    nearest_corner,
+    point_in_voxel,
+    rank_in_block,
+    rank_of,
+)
+
+_FLAT_VOXELS = 0.08
+_GRAZING_SINE = 0.3
+_NUDGE = 1e-4  # carries the ray over a boundary
+
+
+@inline
+def _leaves_at(origin: Vector, direction: Vector, voxel: Cell, size: int) -> float:
+    """How far along the ray it leaves the aligned cube of this size around the voxel."""
+    leaves = math.inf
+    for axis in range(3):
+        wall = (voxel[axis] & -size) + (size if direction[axis] >= 0 else 0)
+        leaves = min(leaves, abs(wall - origin[axis]) / (abs(direction[axis]) + 1e-12))
+    return leaves + _NUDGE
+
+
+@inline
+def _is_ringed(surface: Surface, rank: int, voxel: Cell, origin: Vector, direction: Vector, margin: float) -> bool:
+    """Whether, seen along the ray, the voxel's points lie around it on all of eight sides."""
+    across = unit(cross(direction, (0.0, 0.0, 1.0) if abs(direction[2]) < 0.9 else (1.0, 0.0, 0.0)))
+    upward, sides, diagonal = cross(direction, across), 0, margin * math.sqrt(2)
+    for i in range(surface.index.first_point[rank], surface.index.first_point[rank + 1]):
+        aside = minus(point_in_voxel(surface.index, i, voxel), origin)
+        u, v = dot(aside, across), dot(aside, upward)
+        sides |= (u > margin) | (u < -margin) << 1 | (v > margin) << 2 | (v < -margin) << 3
+        sides |= (u + v > diagonal) << 4 | (u + v < -diagonal) << 5 | (u - v > diagonal) << 6 | (v - u > diagonal) << 7
+    return sides == 255
+
+
+@inline
+def _blocks(surface: Surface, voxel: Cell, rank: int, ray: tuple[Vector, Vector], span: Vector, margin: float) -> bool:
+    """Whether this filled voxel stops the ray. `span` is where the ray enters it, leaves it, and ends."""
+    origin, direction = ray
+    corner = nearest_corner(plus(origin, times(direction, (span[0] + span[1]) / 2)))
+    patch = patch_at(surface, max(rank_of(surface.index, corner), 0))
+    if patch.solid and patch.thickness < _FLAT_VOXELS:
+        slope = dot(patch.normal, direction)
+        crossing = -height_over(patch, corner, origin) / slope
+        depth = (span[2] - crossing) * (abs(slope) - 2 * patch.tilt_rad)  # of the ray's end, behind the plane
+        return span[0] - 0.2 < crossing < span[1] + 0.2 and depth > 2 * margin
+    # A ray that runs along an inside corner has points on all sides too.
+    return abs(dot(patch.normal, direction)) > _GRAZING_SINE and _is_ringed(surface, rank, voxel, origin, direction, margin)
+
+
+@inline
+def first_block(surface: Surface, origin: Vector, direction: Vector, start: float, end: float, margin: Vector) -> float:
+    """The distance at which a surface first stops the ray, or infinity.
+
+    The ray must lie inside the surface's outline by `margin[0]`, plus `margin[1]` for each unit of distance.
+    """
+    index, distance = surface.index, start
+    while distance < end:
+        voxel = cell_of(plus(origin, times(direction, distance)))
+        block, bit = block_of(index, voxel), bit_in_block(voxel)
+        filled = index.blocks[block, FILLED] if block >= 0 else 0
+        size = TILE_VOXELS if block < 0 else 1 if filled else 4
+        leaves = max(_leaves_at(origin, direction, voxel, size), distance + _NUDGE)
+        if filled >> bit & 1:
+            span, rank = (distance, leaves, end + margin[2]), rank_in_block(index, block, bit)
+            if _blocks(surface, voxel, rank, (origin, direction), span, margin[0] + margin[1] * distance):
+                return distance
+        distance = leaves
+    return math.inf

@@ -1,0 +1,91 @@
+"""Pairs each return with a plane of the map, and says how far from it the return may lie."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from solver.arrays import Floats
+from solver.compiled.jit import inline, kernel
+from solver.compiled.vectors import Vector, corner_of, dot, plus, position, put, rotated, row, times
+from solver.maps.patches import Surface, patch_at
+from solver.maps.voxels import nearest_corner, rank_of
+
+FLAT_NOISES = 1.5  # a patch up to this many times the map's noise thick is flat
+_RANGE_NOISES_M = 0.005 * 2 ** np.arange(0, 4, 0.5)
+_MODEL_NOISES_M = 0.001 * 2 ** np.arange(0, 8.0)
+_NOISE_POINTS = 256
+
+
+class Noise(NamedTuple):
+    range_m: float  # along the beam
+    model_m: float  # in any direction: errors of the pose and of the map's shape
+    distrust: float = 0.0  # how many times a patch's thickness beyond flat counts, since such errors don't average out
+
+
+class Matches(NamedTuple):
+    """For each return, a plane in the local frame."""
+
+    normal: Floats  # (n, 3)
+    offset_m: Floats  # (n,) of the plane from the origin
+    thickness_m: Floats  # (n,) infinite where there is no match
+    tilt_rad: Floats  # (n,) standard error of the normal
+
+
+def empty_matches(count: int) -> Matches:
+    return Matches(np.empty((count, 3)), *np.empty((3, count)))
+
+
+@inline
+def variance(surface: Surface, noise: Noise, thickness_m: float, normal: Vector, beam: Vector) -> float:
+    """Of a return's distance from its plane. A grazing beam's range noise hardly moves it off the plane."""
+    rough_m = max(thickness_m - FLAT_NOISES * surface.noise_m, 0.0) * noise.distrust
+    along = noise.range_m**2 * dot(normal, beam) ** 2 / dot(beam, beam)
+    return along + noise.model_m**2 + thickness_m**2 + rough_m**2
+
+
+@inline
+def residual_m(matches: Matches, i: int, at: Vector) -> float:
+    return float(dot(row(matches.normal, i), at) - matches.offset_m[i])
+
+
+@kernel
+def match_patches(surface: Surface, points: Floats, T_local_level: Floats, matches: Matches) -> None:
+    voxel_m = surface.index.voxel_m
+    for i in range(len(points)):
+        at = plus(rotated(T_local_level, row(points, i)), position(T_local_level))
+        corner = nearest_corner(times(at, 1 / voxel_m))
+        rank = rank_of(surface.index, corner)
+        patch = patch_at(surface, max(rank, 0))
+        put(matches.normal, i, patch.normal)
+        matches.offset_m[i] = (dot(patch.normal, corner_of(corner)) + patch.offset) * voxel_m
+        matches.thickness_m[i] = patch.thickness * voxel_m if rank >= 0 else math.inf
+        matches.tilt_rad[i] = patch.tilt_rad
+
+
+def learn_noise(surface: Surface, points: Floats, T_local_level: Floats) -> Noise:
+    """The noise that best explains the residuals on flat patches at this pose."""
+    points = points[: 2 * _NOISE_POINTS]
+    matches = empty_matches(len(points))
+    match_patches(surface, points, T_local_level, matches)
+    costs = np.zeros((len(_RANGE_NOISES_M), len(_MODEL_NOISES_M)))
+    _noise_costs(surface, points, T_local_level, matches, costs)
+    along, model = divmod(int(costs.argmin()), len(_MODEL_NOISES_M))
+    return Noise(float(_RANGE_NOISES_M[along]), min(float(_MODEL_NOISES_M[model]), surface.index.voxel_m / 8))
+
+
+@kernel
+def _noise_costs(surface: Surface, points: Floats, T_local_level: Floats, matches: Matches, costs: Floats) -> None:
+    """Twice the negative log-likelihood under Student's t with 7 degrees of freedom, which shrugs off outliers."""
+    used = 0
+    for i in range(len(points)):
+        if used == _NOISE_POINTS or matches.thickness_m[i] > 2 * surface.noise_m:
+            continue
+        used += 1
+        beam = rotated(T_local_level, row(points, i))
+        squared = residual_m(matches, i, plus(beam, position(T_local_level))) ** 2
+        for along, range_m in enumerate(_RANGE_NOISES_M):
+            for model, model_m in enumerate(_MODEL_NOISES_M):
+                noise = Noise(range_m, model_m, 0.0)
+                scale = 0.8 * variance(surface, noise, matches.thickness_m[i], row(matches.normal, i), beam)
+                costs[along, model] += math.log(scale * (1 + squared / (7 * scale)) ** 8)

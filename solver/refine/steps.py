@@ -1,0 +1,75 @@
+"""One robust point-to-plane step. A step is three translations, then three rotations about the sensor."""
+
+import math
+
+from solver.arrays import Floats
+from solver.compiled.jit import inline, kernel
+from solver.compiled.vectors import Vector, cross, dot, length, minus, plus, position, put, rotated, row, times
+from solver.maps.patches import Surface
+from solver.refine.matching import Matches, Noise, residual_m, variance
+
+_ROBUST_SIGMAS = 3.5  # a residual this large has a quarter of the weight
+_TILT_SIGMAS = 3.0
+
+
+@inline
+def _without_noise(normal: Vector, turn: Vector, beam: Vector, tilt_rad: float, weak: Floats) -> tuple[Vector, Vector]:
+    """Removes a plane's grip on each weak direction if the error of its normal could explain that grip.
+
+    Otherwise a thousand slightly tilted floor patches would outvote the one post that really fixes a road's axis.
+    `weak` holds each direction as a step, followed by its dual.
+    """
+    for k in range(len(weak)):
+        grip = dot(normal, row(weak[k], 0)) + dot(turn, row(weak[k], 1))
+        moved = plus(row(weak[k], 0), cross(row(weak[k], 1), beam))
+        if abs(grip) < _TILT_SIGMAS * tilt_rad * length(moved):
+            normal, turn = minus(normal, times(row(weak[k], 2), grip)), minus(turn, times(row(weak[k], 3), grip))
+    return normal, turn
+
+
+@kernel
+def accumulate(
+    surface: Surface, points: Floats, T: Floats, matches: Matches, noise: Noise, weak: Floats, system: Floats
+) -> float:
+    """Writes the normal equations as a 6 x 7 matrix, and returns the share of the points that fit."""
+    for a in range(6):
+        for b in range(7):
+            system[a, b] = 0.0
+    fitting = 0.0
+    for i in range(len(points)):
+        if matches.thickness_m[i] == math.inf:
+            continue
+        beam, normal = rotated(T, row(points, i)), row(matches.normal, i)
+        residual = residual_m(matches, i, plus(beam, position(T)))
+        spread = variance(surface, noise, matches.thickness_m[i], normal, beam)
+        fit = (_ROBUST_SIGMAS**2 * spread / (_ROBUST_SIGMAS**2 * spread + residual**2)) ** 2
+        normal, turn = _without_noise(normal, cross(beam, normal), beam, matches.tilt_rad[i], weak)
+        terms = (normal[0], normal[1], normal[2], turn[0], turn[1], turn[2], -residual)
+        for a in range(6):
+            for b in range(7):
+                system[a, b] += fit / spread * terms[a] * terms[b]
+        fitting += fit
+    return fitting / len(points)
+
+
+@kernel
+def take_step(system: Floats, leash_m: float, reach_m: float, T: Floats) -> float:
+    """Solves the system in place and moves the pose. Returns how far that moved a point at `reach_m`.
+
+    A prior of `leash_m` keeps the pose still in directions that nothing constrains.
+    """
+    for a in range(6):
+        system[a, a] += (1.0 if a < 3 else reach_m**2) / leash_m**2
+    for a in range(6):
+        for other in range(6):
+            factor = system[other, a] / system[a, a] if other != a else 0.0
+            for b in range(7):
+                system[other, b] -= factor * system[a, b]
+    shift = (system[0, 6] / system[0, 0], system[1, 6] / system[1, 1], system[2, 6] / system[2, 2])
+    half = (system[3, 6] / system[3, 3] / 2, system[4, 6] / system[4, 4] / 2, system[5, 6] / system[5, 5] / 2)
+    for axis in range(3):  # Cayley's map: an exact rotation without trigonometry
+        column = row(T.T, axis)
+        swing = cross(half, column)
+        put(T.T, axis, plus(column, times(plus(swing, cross(half, swing)), 2 / (1 + dot(half, half)))))
+        T[axis, 3] += shift[axis]
+    return length(shift) + 2 * length(half) * reach_m

@@ -1,0 +1,72 @@
+"""A sweep made ready for the search: in the *level* frame, which is centred on the LiDAR and has z up."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from solver.arrays import Bools, Floats
+from solver.compiled.cells import CellTable
+from solver.errors import ScanError
+from solver.geometry import UP, angle_between, find_vertical, levelling, orthonormalized, rigid
+from solver.scan import Scan
+from solver.scans.structure import plane_normals, sensor_heights
+from solver.scans.thinning import thin, usable_returns
+
+FEWEST_RETURNS = 30
+_TILT_WORTH_TRYING_RAD = np.radians(0.7)
+
+
+@dataclass(frozen=True)
+class LevelledScan:
+    scan: Scan
+    R_level_lidar: Floats
+    returns: Floats  # (n, 3) all usable ones
+    points: Floats  # (m, 3) one a voxel; every prefix is well spread
+    upright: Bools  # (m,)
+    voxels: CellTable  # those that hold a return
+    reach_m: float  # a typical far range, at which angles are weighed against distances
+    normals: Floats  # (k, 3) of the flat parts
+    heights_m: tuple[float, float]  # least and greatest height over the ground
+
+    @cached_property
+    def T_level_base(self) -> Floats:
+        return rigid(self.R_level_lidar) @ np.linalg.inv(orthonormalized(np.asarray(self.scan.T_base_lidar, float)))
+
+    def spread(self, count: int) -> Floats:
+        """At most this many returns: the thinned ones first, then an even share of the rest."""
+        more = min(count, len(self.returns)) - len(self.points)
+        if more <= 0:
+            return self.points[:count]
+        return np.concatenate([self.points, self.returns[:: -(-len(self.returns) // more)]])
+
+
+def levellings(scan: Scan, voxel_m: float) -> Iterator[LevelledScan]:
+    """The sweep levelled by gravity, then by its own walls and floors if they disagree. Without gravity, the reverse."""
+    gravity = np.zeros(3) if scan.gravity_in_base is None else np.asarray(scan.gravity_in_base, float)
+    has_gravity = bool(np.isfinite(gravity).all() and gravity.any())
+    up_in_lidar = np.asarray(scan.T_base_lidar)[:3, :3].T @ (-gravity if has_gravity else UP)
+    given = _level(scan, levelling(up_in_lidar), voxel_m)
+    if has_gravity:
+        yield given
+    measured_up = find_vertical(given.normals, UP)
+    if angle_between(measured_up, UP) > _TILT_WORTH_TRYING_RAD:
+        yield _level(scan, levelling(measured_up) @ given.R_level_lidar, voxel_m)
+    if not has_gravity:
+        yield given
+
+
+def _level(scan: Scan, R_level_lidar: Floats, voxel_m: float) -> LevelledScan:
+    if np.ndim(scan.points) != 2 or np.shape(scan.points)[1] != 3:
+        raise ScanError(f"the scan must be an (n, 3) array of points, not one of shape {np.shape(scan.points)}")
+    returns = usable_returns(scan.points, R_level_lidar)
+    if len(returns) < FEWEST_RETURNS:
+        raise ScanError(
+            f"the scan has {len(returns)} usable returns among {len(scan.points)} points, and {FEWEST_RETURNS} are "
+            "needed; it must be in metres, in the LiDAR's frame"
+        )
+    points, upright, voxels = thin(returns, voxel_m)
+    normals, heights_m = plane_normals(points, voxel_m), sensor_heights(points, upright)
+    reach_m = max(float(np.sqrt(np.square(points[:256]).sum(axis=1).mean())), 1.0)
+    return LevelledScan(scan, R_level_lidar, returns, points, upright, voxels, reach_m, normals, heights_m)

@@ -1,0 +1,122 @@
+"""Thins a sweep to one return a voxel, so that near walls don't outvote far ones, and ranks what is left."""
+
+import numpy as np
+
+from solver.arrays import Bools, Floats, Ints
+from solver.compiled.cells import CellTable, empty_table, insert, key_of, scramble
+from solver.compiled.jit import inline, kernel
+from solver.compiled.vectors import Vector, cell_of, dot, length, put, rotated, row, times
+
+NEAREST_M = 0.05  # drivers write (0, 0, 0) for a beam without a return
+FARTHEST_M = 2000.0  # beyond any LiDAR
+_RING_GAP_RAD = 0.06  # between neighbouring beams, at most
+_RANKS = 6  # of isolation: alone in a cell of 1, 2, 4 ... 32 voxels
+_SHUFFLE_BUCKETS = 256
+
+
+def usable_returns(points: Floats, R_level_lidar: Floats) -> Floats:
+    kept = np.empty((len(points), 3))
+    return kept[: _turn_usable(np.ascontiguousarray(points, np.float64), R_level_lidar, kept)]
+
+
+def thin(points: Floats, voxel_m: float) -> tuple[Floats, Bools, CellTable]:
+    """One point a voxel, with every prefix well spread; whether each is on something upright; and those voxels."""
+    chosen, voxels = np.empty(len(points), np.int64), empty_table(len(points))
+    thinned = np.take(points, chosen[: _first_in_voxel(points, 1 / voxel_m, voxels, chosen)], axis=0)
+    count = len(thinned)
+    upright = np.zeros(count, bool)
+    _mark_upright(thinned, voxel_m, empty_table(count), np.full((2, count), -1, np.int32), upright)
+    priority = np.empty(count, np.uint16)
+    _rank_by_isolation(thinned, upright, 1 / voxel_m, empty_table(2 * count + _RANKS), priority)
+    order = np.argsort(priority, kind="stable")
+    return np.take(thinned, order, axis=0), upright[order], voxels
+
+
+def sample(points: Floats, count: int) -> Floats:
+    """About `count` points in their own order, far ones by preference.
+
+    Thinning favours the returns that noise carried into a voxel of their own. This choice is blind to noise.
+    """
+    if len(points) <= count:
+        return points
+    ranges_m = np.linalg.norm(points[:: len(points) // 256 + 1], axis=1)
+    sure_m = ranges_m.mean() * len(points) / count
+    for _ in range(3):  # the range from which every point is kept
+        sure_m *= np.minimum(ranges_m / sure_m, 1).mean() * len(points) / count
+    kept = np.empty_like(points)
+    return kept[: _keep_by_range(points, sure_m, kept)]
+
+
+@kernel
+def _keep_by_range(points: Floats, sure_m: float, kept: Floats) -> int:
+    count = 0
+    for i in range(len(points)):
+        point = row(points, i)
+        put(kept, count, point)
+        count += (scramble(i) * 2.0**-31 * sure_m) ** 2 < dot(point, point)
+    return count
+
+
+@kernel
+def _turn_usable(points: Floats, R: Floats, kept: Floats) -> int:
+    count = 0
+    for i in range(len(points)):
+        point = row(points, i)
+        put(kept, count, rotated(R, point))
+        count += NEAREST_M**2 < dot(point, point) < FARTHEST_M**2
+    return count
+
+
+@inline
+def _is_new(table: CellTable, key: int) -> bool:
+    known = table.used[0]
+    return bool(insert(table, key) == known)
+
+
+@kernel
+def _first_in_voxel(points: Floats, voxels_per_m: float, table: CellTable, chosen: Ints) -> int:
+    count, last_key = 0, -1
+    for i in range(len(points)):
+        key = key_of(cell_of(times(row(points, i), voxels_per_m)))
+        if key != last_key and _is_new(table, key):
+            chosen[count] = i
+            count += 1
+        last_key = key
+    return count
+
+
+@inline
+def _stacked(a: Vector, b: Vector, voxel_m: float, reach_m: float) -> bool:
+    """Whether two returns lie one above the other, near enough to be on one surface."""
+    rise = abs(a[2] - b[2])
+    return 0.6 * voxel_m < rise < reach_m and (a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2 < rise**2
+
+
+@kernel
+def _mark_upright(points: Floats, voxel_m: float, columns: CellTable, links: Ints, upright: Bools) -> None:
+    latest, earlier = links[0], links[1]  # a linked list of the points in each column
+    for i in range(len(points)):
+        point = row(points, i)
+        x, y, _ = cell_of(times(point, 1 / voxel_m))
+        column = insert(columns, key_of((x, y, 0)))
+        reach_m = 2 * voxel_m + _RING_GAP_RAD * length(point)
+        other = earlier[i] = latest[column]
+        latest[column] = i
+        while other >= 0 and not upright[i]:
+            if _stacked(point, row(points, other), voxel_m, reach_m):
+                upright[i] = upright[other] = True
+            other = earlier[other]
+
+
+@kernel
+def _rank_by_isolation(points: Floats, upright: Bools, voxels_per_m: float, table: CellTable, priority: Ints) -> None:
+    """A point ranks by the largest cell in which it is the first of its kind. Upright ones get a size's head start."""
+    for i in range(len(points)):
+        x, y, z = cell_of(times(row(points, i), voxels_per_m))
+        rank = 0
+        while rank < _RANKS - 1 and table.used[0] < len(table.keys):
+            shift = rank + 1
+            if not _is_new(table, key_of((x >> shift, y >> shift, (z >> shift) * 16 + 2 * shift + upright[i]))):
+                break
+            rank += 1
+        priority[i] = (_RANKS - rank - upright[i]) * _SHUFFLE_BUCKETS + scramble(i) % _SHUFFLE_BUCKETS

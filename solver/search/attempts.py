@@ -1,0 +1,37 @@
+"""The order in which the search widens: cheap and strict first, forgiving only while nothing fits."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from solver.arrays import Floats
+from solver.maps.prepared import PreparedMap
+from solver.scan import Scan
+from solver.scans.levelled import LevelledScan, levellings
+from solver.search.sweep import Breadth
+
+# The map is complete and up to date.
+_STRICT = Breadth(most_misses=0.25, slack=0.03, first_tiles=8000, kept_tiles=256, shortlist=16)
+# Things have moved, or the far returns are unmapped or thrown off by a small tilt.
+_NEAR = Breadth(most_misses=0.7, slack=0.12, first_tiles=10_000, kept_tiles=400, shortlist=24, near_share=0.6)
+# The scan reaches over the map's edge.
+_OVER_EDGE = Breadth(most_misses=0.4, slack=0.15, first_tiles=10_000, kept_tiles=800, shortlist=48, forgive_unmapped=True)
+# Neither the ground nor the walls in the scan are what they seem. This one always proposes something.
+_ANYTHING = Breadth(1.0, 0.15, first_tiles=60_000, kept_tiles=600, shortlist=48, near_share=0.4, trust_scan=False)
+
+
+class Attempt(NamedTuple):
+    scan: LevelledScan
+    up: Floats  # in the map
+    breadths: tuple[Breadth, ...]
+    thorough: bool  # whether a fair fit may end the search after it; otherwise only a clean one does
+
+
+def attempts(place: PreparedMap, scan: Scan) -> Iterator[Attempt]:
+    frames = []
+    for levelled in levellings(scan, place.surface.index.voxel_m):
+        for up in place.verticals:
+            frames.append((levelled, up))
+            yield Attempt(levelled, up, (_STRICT,), thorough=False)
+    for breadths in ((_NEAR, _OVER_EDGE), (_ANYTHING,)):
+        for levelled, up in frames:
+            yield Attempt(levelled, up, breadths, thorough=True)

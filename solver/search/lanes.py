@@ -1,0 +1,210 @@
+"""The sweep's kernels. A *tile* is 32 x 16 sensor positions, one to a lane, and a *view* is a heading and a height.
+
+For one view, each probe point is a fixed offset in cells, so one unaligned load tests it at all 512 positions.
+"""
+
+import math
+from typing import NamedTuple
+
+from solver.arrays import Array, Floats, Ints
+from solver.compiled.bits import (
+    COLUMNS,
+    ROWS,
+    Counters,
+    Lanes,
+    add_four,
+    any_set,
+    at_least,
+    doubled,
+    funnel,
+    highest,
+    load,
+    lowest_bit,
+    popcount,
+    store,
+    zero_counters,
+)
+from solver.compiled.jit import inline, kernel
+from solver.compiled.vectors import Cell, cell_of, plus, position, rotated, row
+
+BATCH = 8  # probes between two checks of whether any lane is still alive
+PEAKS_PER_TILE = 12
+_PEAK_RADIUS = 2  # cells
+_SIGMAS = 2.5  # by which the truth's early misses may exceed their share of its total
+
+
+class Probes(NamedTuple):
+    points: Floats  # (n, 3) in the level frame; n is a multiple of BATCH, below 256
+    layers: Ints  # (n,) the layer of the grid that each is tested against
+    miss_share: Floats  # (n / BATCH,) of a pose's misses, the share expected by the end of each batch
+
+
+class Tiles(NamedTuple):
+    view_number: Ints  # (n,)
+    first_cell: Ints  # (n, 3)
+    masks: Array  # (n, 16) uint32: the lanes still in play
+    misses: Ints  # (n,) of the best lane
+
+
+class Work(NamedTuple):
+    """Every view is tried on a run of tiles."""
+
+    views: Floats  # (v, 3, 4): from the level frame to offsets in cells
+    runs: Ints  # (v, 2) start and end
+    first_cell: Ints  # (t, 3)
+    masks: Array  # (t, 16) uint32
+
+
+@inline
+def _aim(probes: Probes, view: Floats, offsets: Ints) -> None:
+    for i in range(len(probes.points)):
+        x, y, z = cell_of(plus(rotated(view, row(probes.points, i)), position(view)))
+        # A sensor at a cell's centre finds the nearest lattice point one cell further on.
+        offsets[i, 0], offsets[i, 1], offsets[i, 2] = x + 1 + COLUMNS, y + 1 + ROWS, z + 1
+
+
+@inline
+def _hits(bits: Array, probes: Probes, offsets: Ints, i: int, first: Cell) -> Lanes:
+    _, depth, words, rows = bits.shape
+    x, y, z = first[0] + offsets[i, 0], first[1] + offsets[i, 1], first[2] + offsets[i, 2]
+    outside = (x | y | z | (words - 2 - (x >> 5)) | (rows - ROWS - y) | (depth - 1 - z)) >> 63
+    at = probes.layers[i] * depth * words * rows + (((z * words + (x >> 5)) * rows + y) & ~outside)  # else the margin
+    return funnel(load(bits, at), load(bits, at + rows), x & 31)
+
+
+@inline
+def _count_hits(
+    bits: Array, probes: Probes, offsets: Ints, first: Cell, alive: Lanes, allowed: Ints
+) -> tuple[Counters, Lanes]:
+    """Each lane's hits, and the lanes that never missed more than allowed. Gives up once there are none."""
+    counts = zero_counters()
+    for batch in range(len(probes.miss_share)):
+        for i in range(batch * BATCH, (batch + 1) * BATCH, 4):
+            a, b = _hits(bits, probes, offsets, i, first), _hits(bits, probes, offsets, i + 1, first)
+            c, d = _hits(bits, probes, offsets, i + 2, first), _hits(bits, probes, offsets, i + 3, first)
+            counts = add_four(counts, a, b, c, d)
+        needed = (batch + 1) * BATCH - allowed[batch]
+        if needed > 0:
+            alive = alive & at_least(counts, needed)
+            if not any_set(alive):
+                break
+    return counts, alive
+
+
+@inline
+def _allow(probes: Probes, most_misses: int, allowed: Ints) -> None:
+    """The misses after each batch that a pose may have and still end within `most_misses`."""
+    for batch, share in enumerate(probes.miss_share):
+        spread = math.sqrt(max(most_misses * share * (1 - share), 0.0))
+        allowed[batch] = min(int(most_misses * share + _SIGMAS * spread + 1.5), most_misses)
+
+
+@inline
+def _cell(cells: Ints, i: int) -> Cell:
+    return cells[i, 0], cells[i, 1], cells[i, 2]
+
+
+@kernel
+def sweep_tiles(
+    bits: Array, probes: Probes, work: Work, bounds: Ints, cursor: Ints, out: Tiles, offsets: Ints, allowed: Ints
+) -> None:
+    """Appends to `out` the tiles with a lane within `bounds`: the most misses, and the slack behind the best pose.
+
+    `cursor` holds the view, the place in its run, the length of `out` and the last view to do, so that a call which
+    returns because `out` is full can be resumed.
+    """
+    _allow(probes, bounds[0], allowed)
+    for view in range(cursor[0], cursor[3]):
+        _aim(probes, work.views[view], offsets)
+        for tile in range(work.runs[view, 0] + cursor[1], work.runs[view, 1]):
+            kept = cursor[2]
+            if kept == len(out.view_number):
+                cursor[0], cursor[1] = view, tile - work.runs[view, 0]
+                return
+            first = _cell(work.first_cell, tile)
+            counts, alive = _count_hits(bits, probes, offsets, first, load(work.masks, tile * ROWS), allowed)
+            if any_set(alive):
+                out.view_number[kept], out.misses[kept] = view, len(probes.points) - highest(counts, alive)[0]
+                out.first_cell[kept, 0], out.first_cell[kept, 1], out.first_cell[kept, 2] = first
+                if out.misses[kept] + bounds[1] < bounds[0]:
+                    bounds[0] = out.misses[kept] + bounds[1]
+                    _allow(probes, bounds[0], allowed)
+                store(out.masks, kept * ROWS, alive & at_least(counts, len(probes.points) - bounds[0]))
+                cursor[2] += 1
+        cursor[1] = 0
+    cursor[0] = cursor[3]
+
+
+@kernel
+def split_tiles(tiles: Tiles, runs: Ints, first_cell: Ints, masks: Array) -> int:
+    """Writes the tiles of the next finer grid that cover the live lanes: up to four quarters at two heights each."""
+    count = 0
+    for tile in range(len(tiles.view_number)):
+        runs[tile, 0] = count
+        x, y, z = _cell(tiles.first_cell, tile)
+        for child in range(8):
+            right, lower, upper = child & 1, child >> 1 & 1, child >> 2
+            for r in range(ROWS):
+                masks[count, r] = doubled(tiles.masks[tile, (lower * ROWS + r) // 2] >> (right * COLUMNS // 2))
+            first_cell[count, 0], first_cell[count, 1] = 2 * x + right * COLUMNS, 2 * y + lower * ROWS
+            first_cell[count, 2] = 2 * z + upper
+            count += any_set(load(masks, count * ROWS))
+        runs[tile, 1] = count
+    return count
+
+
+@inline
+def _take_peak(best: Lanes, rows: Array) -> tuple[float, float]:
+    """The middle of the first cluster of best lanes. Leaves in `rows` the lanes that are not near it."""
+    store(rows, 0, best)
+    top = 0
+    while rows[top] == 0:
+        top += 1
+    window = ((1 << (2 * _PEAK_RADIUS + 1)) - 1) << lowest_bit(rows[top]) >> _PEAK_RADIUS
+    lanes, x_sum, y_sum = 0, 0.0, 0.0
+    for r in range(top, min(top + _PEAK_RADIUS + 1, ROWS)):
+        near = rows[r] & window
+        lanes, y_sum = lanes + popcount(near), y_sum + r * popcount(near)
+        while near:
+            x_sum += lowest_bit(near)
+            near &= near - 1
+    x, y = x_sum / lanes, y_sum / lanes
+    window = ((1 << (2 * _PEAK_RADIUS + 1)) - 1) << int(x + 0.5) >> _PEAK_RADIUS
+    for r in range(ROWS):
+        rows[r] = ~window if abs(r - int(y + 0.5)) <= _PEAK_RADIUS else -1
+    return x, y
+
+
+@kernel
+def find_peaks(
+    bits: Array, probes: Probes, views: Floats, tiles: Tiles, peaks: Floats, offsets: Ints, allowed: Ints, rows: Array
+) -> int:
+    """Writes x, y, z in cells, the view and the misses of each local best among the live lanes."""
+    count = 0
+    for tile in range(len(tiles.view_number)):
+        _aim(probes, views[tiles.view_number[tile]], offsets)
+        first = _cell(tiles.first_cell, tile)
+        counts, alive = _count_hits(bits, probes, offsets, first, load(tiles.masks, tile * ROWS), allowed)
+        for _ in range(PEAKS_PER_TILE):
+            if not any_set(alive):
+                break
+            hits, best = highest(counts, alive)
+            x, y = _take_peak(best, rows)
+            alive = alive & load(rows, 0)
+            peaks[count, 0], peaks[count, 1], peaks[count, 2] = first[0] + x + 0.5, first[1] + y + 0.5, first[2] + 0.5
+            peaks[count, 3], peaks[count, 4] = tiles.view_number[tile], len(probes.points) - hits
+            count += 1
+    return count
+
+
+@kernel
+def count_chance_hits(bits: Array, probes: Probes, work: Work, hits: Ints, offsets: Ints, rows: Array) -> None:
+    """Adds up, for each probe, the lanes of the given work at which it hits."""
+    for view in range(len(work.views)):
+        _aim(probes, work.views[view], offsets)
+        for tile in range(work.runs[view, 0], work.runs[view, 1]):
+            mask = load(work.masks, tile * ROWS)
+            for i in range(len(probes.points)):
+                store(rows, 0, mask & _hits(bits, probes, offsets, i, _cell(work.first_cell, tile)))
+                for r in range(0, ROWS, 4):
+                    hits[i] += popcount(rows[r])

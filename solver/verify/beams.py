@@ -1,0 +1,94 @@
+"""What each beam says of a pose: does its return lie on the map, and did it get there without crossing a surface?"""
+
+import math
+
+import numpy as np
+
+from solver.arrays import Array, Floats
+from solver.compiled.cells import CellTable, find, key_of
+from solver.compiled.jit import inline, kernel
+from solver.compiled.vectors import Vector, cell_of, length, plus, position, rotated, row, times, unit
+from solver.maps.grids import Grid, is_mapped
+from solver.maps.patches import Surface
+from solver.maps.prepared import PreparedMap
+from solver.maps.rays import first_block
+from solver.refine.matching import Matches, Noise, empty_matches, match_patches, residual_m, variance
+from solver.scans.levelled import LevelledScan
+
+# FITS and the last three are clear verdicts; the gap between them keeps noise from looking like disagreement.
+FITS, UNSURE, UNMAPPED, STRAY, THROUGH = range(5)
+_FITS_SIGMAS, _STRAY_SIGMAS = 2.5, 4.2
+_SPARED_VOXELS = 1.5  # at either end of a beam, where it may touch the surface that it starts or ends on
+_MARGIN_VOXELS = 0.03  # by which a beam must be inside a surface's outline
+_MARGIN_RAD = 0.0005
+_MAPPED_LEVEL = 1
+
+
+def judge(place: PreparedMap, scan: LevelledScan, ends: Floats, T_local_level: Floats, noise: Noise, returned: bool = True) -> Array:
+    """(poses, beams) verdicts. Without `returned`, the beams came back with nothing, and `ends` are their limits."""
+    verdicts = np.zeros((len(T_local_level), len(ends)), np.uint8)
+    if returned:
+        grid = place.pyramid.grids[_MAPPED_LEVEL]
+        T_cells_local = place.pyramid.T_grid_local / grid.cell_m
+        matches = empty_matches(len(ends))
+        _judge_returns(place.surface, grid, T_cells_local, ends, T_local_level, noise, matches, verdicts)
+    _judge_paths(place.surface, scan.voxels, ends, T_local_level, noise, verdicts)
+    return verdicts
+
+
+@inline
+def _in_mapped_space(grid: Grid, T_cells_local: Floats, at: Vector) -> bool:
+    return is_mapped(grid, cell_of(plus(rotated(T_cells_local, at), position(T_cells_local))))
+
+
+@kernel
+def _judge_returns(
+    surface: Surface,
+    grid: Grid,
+    T_cells_local: Floats,
+    points: Floats,
+    poses: Floats,
+    noise: Noise,
+    matches: Matches,
+    verdicts: Array,
+) -> None:
+    for k in range(len(poses)):
+        match_patches(surface, points, poses[k], matches)
+        for i in range(len(points)):
+            beam = rotated(poses[k], row(points, i))
+            at = plus(beam, position(poses[k]))
+            if matches.thickness_m[i] == math.inf:
+                verdicts[k, i] = STRAY if _in_mapped_space(grid, T_cells_local, at) else UNMAPPED
+                continue
+            spread = variance(surface, noise, matches.thickness_m[i], row(matches.normal, i), beam)
+            spread += (0.7 * matches.tilt_rad[i] * surface.index.voxel_m) ** 2 + surface.noise_m**2 / 2
+            sigmas = abs(residual_m(matches, i, at)) / math.sqrt(spread)
+            verdicts[k, i] = FITS if sigmas < _FITS_SIGMAS else UNSURE if sigmas < _STRAY_SIGMAS else STRAY
+
+
+@inline
+def _seen_near(seen: CellTable, at: Vector) -> bool:
+    """Whether other beams ended here. Then the surface is there, and this one slipped past its edge or through a gap."""
+    x, y, z = cell_of(at)
+    for place in range(27):
+        if find(seen, key_of((x + place % 3 - 1, y + place // 3 % 3 - 1, z + place // 9 - 1))) >= 0:
+            return True
+    return False
+
+
+@kernel
+def _judge_paths(surface: Surface, seen: CellTable, ends: Floats, poses: Floats, noise: Noise, verdicts: Array) -> None:
+    per_m = 1 / surface.index.voxel_m
+    spared = _SPARED_VOXELS + 3 * noise.range_m * per_m
+    margin = (_MARGIN_VOXELS + surface.noise_m * per_m, _MARGIN_RAD, spared)
+    for k in range(len(poses)):
+        origin = times(position(poses[k]), per_m)
+        for i in range(len(ends)):
+            beam = rotated(poses[k], row(ends, i))
+            distance, end = spared, length(beam) * per_m - spared
+            while distance < end:
+                distance = first_block(surface, origin, unit(beam), distance, end, margin)
+                if distance < end and not _seen_near(seen, times(unit(row(ends, i)), distance + 0.5)):
+                    verdicts[k, i] = THROUGH
+                    break
+                distance += 1.0

@@ -1,0 +1,108 @@
+"""Narrows aligned poses down: few beams on many poses, then many beams on the few that are left."""
+
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+from solver.arrays import Array, Floats
+from solver.geometry import rigid
+from solver.maps.prepared import PreparedMap
+from solver.refine.align import align
+from solver.refine.matching import Noise, learn_noise
+from solver.scans.levelled import LevelledScan
+from solver.scans.silence import silent_beams
+from solver.search.suppression import distinct
+from solver.verify.beams import FITS, STRAY, THROUGH, UNMAPPED, UNSURE, judge
+from solver.verify.evidence import weigh
+
+_ROUNDS = (500, 2500, 12_000)  # beams
+_ALIGN_POINTS = 1500
+_SILENT_BEAMS = 6000
+_SILENCE_TRUSTED = 0.01  # if even the best pose blocks more of the silent beams, silence means nothing here
+_BEAMS_PER_ROUND = 500_000  # summed over the poses
+_BEATEN = -9.0  # log-odds at which a pose leaves the contest
+_HOPELESS_FIT = 0.5  # of the best aligned pose's
+SAME_PLACE_M, SAME_HEADING_RAD = 0.25, np.radians(2.5)  # half of what counts as a right answer
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Shares of a pose's beams."""
+
+    on_map: float
+    stray: float  # returns in mapped space, but on nothing
+    through: float
+    unmapped: float
+    upright_on_map: float  # of the upright returns alone, which a level floor cannot flatter
+    blame: float
+
+
+@dataclass(frozen=True)
+class Standing:
+    scan: LevelledScan
+    T_local_level: Floats  # (n, 4, 4), best first
+    log_odds: Floats  # (n,) against the best
+    fit: Fit  # of the best
+    noise: Noise
+    finished: bool  # false if time ran out
+    debug: object = None
+
+    def finalists(self, scan: LevelledScan) -> Floats:
+        """The poses that were not beaten, for another levelling of the same sweep."""
+        return self.T_local_level[self.log_odds > _BEATEN] @ rigid(self.scan.R_level_lidar @ scan.R_level_lidar.T)
+
+
+def run_contest(place: PreparedMap, scan: LevelledScan, poses: Floats, fits: Floats, deadline: float) -> Standing:
+    surface = place.surface
+    order = np.argsort(-fits, kind="stable")
+    poses = poses[order[fits[order] >= _HOPELESS_FIT * fits.max()]]
+    poses = poses[distinct(poses, SAME_PLACE_M, SAME_HEADING_RAD, len(poses))]
+    noise = learn_noise(surface, scan.points, poses[0])
+    log_odds, live = np.zeros(len(poses)), np.arange(len(poses))
+    first_verdicts, first_blame, finished = np.empty((0, 0), np.uint8), np.empty(0), True
+    for beams in _ROUNDS:
+        rivals = poses[live]
+        if beams != _ROUNDS[0]:
+            align(surface, scan.points[:_ALIGN_POINTS], rivals, scan.reach_m, rough=False)
+            poses[live], unique = rivals, distinct(rivals, SAME_PLACE_M, SAME_HEADING_RAD, len(rivals))
+            log_odds[np.delete(live, unique)] = -np.inf
+            live, rivals = live[unique], rivals[unique]
+            noise = learn_noise(surface, scan.points, rivals[0])
+        ends = scan.spread(max(min(beams, _BEAMS_PER_ROUND // len(live)), _ROUNDS[0]))
+        verdicts = judge(place, scan, ends, rivals, noise)
+        if beams == _ROUNDS[-1]:
+            ends, verdicts = _with_silence(place, scan, rivals, noise, ends, verdicts)
+        evidence = weigh(verdicts, ends, surface.index.voxel_m)
+        if beams == _ROUNDS[0]:
+            first_verdicts, first_blame = verdicts, evidence.blame
+        odds = evidence.log_odds()
+        log_odds[live] = odds - odds.max()
+        debug = (beams, len(live), evidence)
+        live = live[np.argsort(-odds, kind="stable")]
+        live = live[log_odds[live] > _BEATEN]
+        if len(live) == 1:
+            break
+        if beams != _ROUNDS[-1] and time.perf_counter() > deadline:
+            finished = False
+            break
+    order = np.argsort(-log_odds, kind="stable")[: np.count_nonzero(np.isfinite(log_odds))]
+    fit = _fit_of(first_verdicts[order[0]], scan, float(first_blame[order[0]]))
+    return Standing(scan, poses[order], log_odds[order], fit, noise, finished, debug)
+
+
+def _with_silence(
+    place: PreparedMap, scan: LevelledScan, poses: Floats, noise: Noise, ends: Floats, verdicts: Array
+) -> tuple[Floats, Array]:
+    silent = silent_beams(scan)[: min(_SILENT_BEAMS, _BEAMS_PER_ROUND // len(poses))]
+    blocked = judge(place, scan, silent, poses, noise, returned=False)
+    if np.count_nonzero(blocked, axis=1).min() > _SILENCE_TRUSTED * len(silent):
+        return ends, verdicts
+    return np.vstack([ends, silent]), np.hstack([verdicts, blocked])
+
+
+def _fit_of(verdicts: Array, scan: LevelledScan, blame: float) -> Fit:
+    shares = np.bincount(verdicts, minlength=THROUGH + 1) / len(verdicts)
+    upright = verdicts[np.flatnonzero(scan.upright[: len(verdicts)])]
+    upright_on_map = float(np.mean(upright <= UNSURE)) if len(upright) else 0.0
+    return Fit(shares[FITS] + shares[UNSURE], shares[STRAY], shares[THROUGH], shares[UNMAPPED], upright_on_map, blame)
