@@ -1,6 +1,7 @@
 """`solver simulate`: writes a data folder with ground truth."""
 
 from pathlib import Path
+from typing import Literal
 
 import click
 
@@ -36,16 +37,24 @@ def list_choices(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:
 @click.option("--count", default=20, show_default=True, type=click.IntRange(1, 999_999), help="Scenarios a world.")
 @click.option("--condition", "-c", "conditions", multiple=True, metavar="NAME", help="May be given more than once.")
 @click.option("--density", type=click.FloatRange(min=0, min_open=True), help="Map points per square metre.")
+@click.option("--mesh-up", type=click.Choice(["y", "z"]), help="A mesh's vertical axis.  [default: y in .glb, else z]")
 @click.option("--camera/--no-camera", default=True, show_default=True, help="Render camera frames.")
 @click.option(
     "--list", is_flag=True, is_eager=True, expose_value=False, callback=list_choices, help="List worlds and conditions."
 )
 def simulate(
-    world: str, out: Path, seed: int, count: int, conditions: tuple[str, ...], density: float | None, camera: bool
+    world: str,
+    out: Path,
+    seed: int,
+    count: int,
+    conditions: tuple[str, ...],
+    density: float | None,
+    mesh_up: Literal["y", "z"] | None,
+    camera: bool,
 ) -> None:
     """Write a simulated data folder with ground truth.
 
-    WORLD is a world's name, a group of worlds (each gets a folder in DIR), or a mesh file in metres with z up.
+    WORLD is a world's name, a group of worlds (each gets a folder in DIR), or a mesh file in metres.
     """
     from tqdm import tqdm
 
@@ -58,7 +67,8 @@ def simulate(
     require_empty(out)
     with tqdm(total=count * len(folders), unit="scan", disable=None, leave=False) as bar:
         for name, folder in folders.items():
-            place = load_world(Path(name)) if Path(name).suffix else build_world(name, seed)
+            place = load_world(Path(name), mesh_up) if Path(name).suffix else build_world(name, seed)
             simulation = Simulation(place if density is None else place.with_density(density), seed, conditions)
             points = write_folder(simulation, folder, count, camera=camera, on_scenario=bar.update)
-            bar.write(f"{folder}: {points:,} map points, {count} scenarios, truth in gt.txt")
+            size = "{:.0f} x {:.0f} m and {:.1f} m tall".format(*place.size_m)
+            bar.write(f"{folder}: {size}, {points:,} map points, {count} scenarios, truth in gt.txt")

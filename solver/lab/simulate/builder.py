@@ -97,7 +97,7 @@ class Builder:
         self.lathe(foot, [(radius * wide, height * high) for wide, high in outline], colour, sides=8)
 
     def sheet(self, grid: Floats | Sequence[Sequence[Xyz]], colour: Colour, role: Role = Role.SHEET) -> None:
-        """The surface through an (n, m, 3) grid of points."""
+        """The surface through an (n, m, 3) grid of points. A NaN point leaves a hole."""
         points = np.asarray(grid, dtype=float)
         self._add(points.reshape(-1, 3)[_grid_faces(*points.shape[:2])], colour, role)
 
@@ -146,4 +146,4 @@ class Builder:
 @cache
 def _grid_faces(rows: int, columns: int) -> Ints:
     cells = np.arange(rows * columns).reshape(rows, columns)[:-1, :-1].reshape(-1, 1, 1)
-    return (cells + np.array([(0, columns, columns + 1), (0, columns + 1, 1)])).reshape(-1, 3)
+    return np.reshape(cells + np.array([(0, columns, columns + 1), (0, columns + 1, 1)]), (-1, 3))

@@ -14,7 +14,7 @@ GONE_SHARE = 0.13
 MOVED_SHARE = 0.2
 SHIFT_M = 0.4  # standard deviations of a moved thing's shift and turn
 TURN_DEG = 15.0
-M2_PER_PERSON = 60.0
+M2_PER_PERSON = 40.0
 MOST_PEOPLE = 400
 
 

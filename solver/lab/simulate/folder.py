@@ -27,7 +27,7 @@ def write_folder(
     require_empty(out)
     simulation.sample(0, camera=False)  # a place with nowhere to stand fails before a file is written
     points = simulation.map_points()
-    if max(points.max(), -points.min()) < FLOAT32_REACH_M:
+    if max(points.max(initial=0), -points.min(initial=0)) < FLOAT32_REACH_M:
         points = points.astype(np.float32)
     write_cloud(_made(out / "map") / f"{MAP_STEM}.pcd", points)
     truth = {}
@@ -68,8 +68,8 @@ def _write_scenario(folder: Path, scan: Scan, world_name: str) -> None:
         height, width, _ = pixels.shape
         calibration["T_base_camera"] = scan.camera.T_base_camera.tolist()
         calibration["camera"] = files.CameraSpec(width_px=width, height_px=height, hfov_deg=frames.HFOV_DEG)
-        K, distortion = tuple(scan.camera.K.flat), tuple(scan.camera.distortion)
-        info = files.CameraInfo(width=width, height=height, K=K, distortion=distortion)
+        K, distortion = scan.camera.K.ravel().tolist(), scan.camera.distortion.tolist()
+        info = files.CameraInfo(width=width, height=height, K=tuple(K), distortion=tuple(distortion))
         write_json(folder / files.CAMERA_INFO_FILE, info)
         write_image(folder / files.IMAGE_FILE, pixels)
     write_json(folder / files.CALIBRATION_FILE, files.Calibration.model_validate(calibration))

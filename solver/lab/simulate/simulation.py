@@ -82,7 +82,7 @@ class Simulation:
     def _gravity(self, T_world_base: Floats, rng: np.random.Generator) -> Floats | None:
         if not self._settings.has_gravity:
             return None
-        return T_world_base[:3, :3].T @ random_lean(self._settings.gravity_error_deg, rng) @ GRAVITY
+        return np.asarray(T_world_base[:3, :3].T @ random_lean(self._settings.gravity_error_deg, rng) @ GRAVITY)
 
     def _camera(self, T_world_base: Floats) -> Camera:
         T_world_camera = T_world_base @ frames.T_BASE_CAMERA

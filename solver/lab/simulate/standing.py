@@ -28,7 +28,7 @@ class Ground:
         self._normals = caster.world.normals
         self._faces = np.flatnonzero(caster.world.roles == Role.GROUND)
         if not len(self._faces):
-            raise SimulationError("the place has no level surface to stand on: is its z axis up?")
+            raise SimulationError("the place has no level surface to stand on: is the right axis up?")
         self._running_area_m2 = caster.world.areas_m2[self._faces].cumsum()
         self.area_m2 = float(self._running_area_m2[-1])
 
@@ -43,7 +43,7 @@ class Ground:
                 return _standing_on(feet[free[0]], normal * np.sign(normal[2]), height_m, rng.uniform(0, 2 * np.pi))
         raise SimulationError(
             f"found no spot with {CLEARANCE_M} m of room around it, {HEADROOM_M} m above it and something in sight: "
-            "is the place in metres, with its z axis up?"
+            "is the place in metres, with the right axis up?"
         )
 
     def _is_free(self, feet: Floats) -> Bools:

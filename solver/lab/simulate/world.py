@@ -31,6 +31,10 @@ class World:
     name: str = ""
 
     @property
+    def size_m(self) -> Floats:
+        return np.asarray(np.ptp(self.triangles, axis=(0, 1)))
+
+    @property
     def areas_m2(self) -> Floats:
         return np.asarray(np.linalg.norm(self._cross_products(), axis=1) / 2)
 

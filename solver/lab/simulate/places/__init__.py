@@ -9,7 +9,7 @@ import numpy as np
 
 from solver.lab.simulate.builder import Builder
 from solver.lab.simulate.conditions import SimulationError
-from solver.lab.simulate.places import corridors, halls, outdoors, rooms, warehouses
+from solver.lab.simulate.places import corridors, halls, novel, outdoors, rooms, warehouses
 from solver.lab.simulate.world import World, placement
 
 MAP_SHIFT_M = (60.0, 60.0, 3.0)  # at most; a map's origin and axes say nothing about the place
@@ -44,6 +44,9 @@ WORLDS = {
     "warehouse_large": Place(warehouses.warehouse_large, "standard", 70, "104 x 66 m, tall racks"),
     "warehouse_dev": Place(warehouses.warehouse_dev, "large", 102, "161 x 98 x 12 m, 9 million points", turned=False),
     "road": Place(outdoors.road, "large", 35, "3 km of winding, rolling country road"),
+    "forest": Place(novel.forest, "novel", 60, "conifers and undergrowth on hummocky hills"),
+    "cave": Place(novel.cave, "novel", 150, "winding passages of rough rock"),
+    "storeys": Place(novel.storeys, "novel", 120, "five equal decks joined by ramps"),
 }
 GROUPS = {
     group: tuple(name for name, place in WORLDS.items() if place.group == group)

@@ -17,7 +17,7 @@ def place(b: Builder, prop: Prop, x: float, y: float, yaw_deg: float = 0, *, z: 
 def scatter(b: Builder, props: Sequence[Prop], count: int, low: Xy, high: Xy) -> None:
     for _ in range(count):
         x, y = b.between(low[0], high[0]), b.between(low[1], high[1])
-        place(b, props[b.rng.integers(len(props))], x, y, b.between(0, 360))
+        place(b, props[int(b.rng.integers(len(props)))], x, y, b.between(0, 360))
 
 
 def poster(b: Builder, x: float, y: float) -> None:
