@@ -33,8 +33,9 @@ def cache_folder() -> Path:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
     except (OSError, RuntimeError):  # no home, or a read-only one
-        folder = Path(tempfile.mkdtemp(prefix="solver-kernels-"))
-        atexit.register(shutil.rmtree, folder, ignore_errors=True)
+        folder = Path(tempfile.mkdtemp(prefix="solver-kernels-"), digest.hexdigest()[:16])
+        folder.mkdir()
+        atexit.register(shutil.rmtree, folder.parent, ignore_errors=True)
     return folder
 
 
