@@ -15,8 +15,8 @@ from solver.reference.correlator import (
     band_images,
     require_memory,
 )
-from solver.reference.frames import LevelMap, LevelScan, to_grid, to_map, within
-from solver.reference.height import sensor_height_m
+from solver.reference.floor import sensor_height_m
+from solver.reference.frames import LevelMap, LevelScan, to_grid, to_map
 from solver.reference.measure import EDGES_ABOVE_FLOOR_M, plan_bands
 from solver.reference.registration import thinned
 from solver.reference.surface import Surface
@@ -57,7 +57,7 @@ class Bands:
         up: Floats | None = None,
         memory_budget_bytes: int | None = None,
         *,
-        variant: Variant = Variant(),  # noqa: B008 (it is frozen)
+        variant: Variant = Variant(),
     ) -> None:
         self._variant = variant
         self._map = LevelMap.of(points, up)
@@ -76,10 +76,10 @@ class Bands:
     @property
     def constants(self) -> dict[str, Measured]:
         plan = self._plan
-        floor_level_m = plan.floor_m + self._map.T_map_grid[:3, 2] @ self._map.T_map_grid[:3, 3]
+        floor_level_m = plan.floor.level_m + self._map.T_map_grid[:3, 2] @ self._map.T_map_grid[:3, 3]
         return {
             "floor_level": Measured(float(floor_level_m), "m", "height of the floor along the map's up axis"),
-            "band_edges": Measured(tuple((plan.edges_m - plan.floor_m).tolist()), "m", "heights above the floor"),
+            "band_edges": Measured(tuple((plan.edges_m - plan.floor.level_m).tolist()), "m", "heights above the floor"),
             "band_weights": Measured(tuple(plan.weights.tolist()), "", "from the floor up; low if a band repeats"),
             "grid_cell": Measured(plan.cell_m, "m", "side of a cell of the top-down images"),
             "suppression_radius": Measured(plan.suppression_radius_m, "m", "width of the correlation peak"),
@@ -90,10 +90,12 @@ class Bands:
         started = time.perf_counter()
         deadline = started + (math.inf if time_limit_s is None else time_limit_s)
         level = LevelScan.of(scan)
-        sensor_z_m = self._plan.floor_m + sensor_height_m(level.points)
-        proposed, kept = self._search(level.points, sensor_z_m, deadline)
+        sensor_z_m = self._plan.floor.level_m + sensor_height_m(level.points)
+        window_m = WINDOW_STEP_M * math.ceil(np.hypot(*level.points[:, :2].T).max() / WINDOW_STEP_M)
+        proposed, kept = self._search(level.points, sensor_z_m, window_m, deadline)
         searched = time.perf_counter()
-        shortlist, ratios = self._rank(level.points, kept.poses(sensor_z_m))
+        range_m = window_m if scan.pattern is None else scan.pattern.range_max_m
+        shortlist, ratios = self._rank(level.points, self._plan.floor.with_reseated(kept.poses(sensor_z_m)), range_m)
         ranked = time.perf_counter()
         tied = self._distinct(shortlist[ratios >= ratios[0] - TIE])
         tied[0] = self._surface.polish(level.points, tied[0])
@@ -107,9 +109,8 @@ class Bands:
         level = LevelScan.of(scan)
         return to_map(self._map, self._surface.polish(level.points, to_grid(self._map, T_map_base, level)), level)
 
-    def _search(self, points: Floats, sensor_z_m: float, deadline: float) -> tuple[Peaks, Peaks]:
+    def _search(self, points: Floats, sensor_z_m: float, window_m: float, deadline: float) -> tuple[Peaks, Peaks]:
         """The peaks proposed, and those that suppression keeps."""
-        window_m = WINDOW_STEP_M * math.ceil(np.hypot(points[:, 0], points[:, 1]).max() / WINDOW_STEP_M)
         count = PEAKS_PER_CANDIDATE * self._variant.candidates
         step_deg = HEADING_STEP_DEG * self._first.cell_m / self._fine.cell_m
         proposed = self._first.peaks(self._first.outline(points, sensor_z_m), window_m, count, deadline, step_deg)
@@ -123,12 +124,11 @@ class Bands:
             kept = self._fine.climb(self._fine.outline(points, sensor_z_m), kept, turns_deg)
         return proposed, kept
 
-    def _rank(self, points: Floats, poses: Floats) -> tuple[Floats, Floats]:
+    def _rank(self, points: Floats, poses: Floats, range_m: float) -> tuple[Floats, Floats]:
         """The poses after a few ICP steps, and their inlier ratios, best first."""
         sparse = thinned(points, self._surface.voxel_m)
         poses = self._surface.nudge(_some(sparse, NUDGE_POINTS), poses)
-        ranges_m = np.hypot(sparse[:, 0], sparse[:, 1])
-        far = sparse[ranges_m > ranges_m.max() / 2]
+        far = sparse[np.hypot(sparse[:, 0], sparse[:, 1]) > range_m / 2]
         deciding = far if self._variant.far_returns and len(far) >= MIN_FAR_RETURNS else sparse
         ratios = self._surface.inlier_ratios(_some(deciding, RANKING_POINTS), poses)
         order = np.argsort(-ratios, kind="stable")

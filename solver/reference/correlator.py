@@ -10,11 +10,10 @@ from scipy import fft
 from scipy.spatial.transform import Rotation
 
 from solver.arrays import Array, Bools, Floats, Ints
-from solver.errors import BudgetError, MapError
+from solver.errors import BudgetError
 from solver.reference.frames import LevelMap, rigid
 
 HEADING_STEP_DEG = 3.0
-MAX_CELLS = 50_000_000  # in one image; past this a single scan takes many minutes
 BYTES_PER_CELL_AND_BAND = 64  # a scan's image and three spectra in float32, padded to at most four times the map's area
 SUBCELLS = 2  # a scan is thinned to half cells before it is turned, so that turning leaves no holes in a wall
 
@@ -57,10 +56,7 @@ class Outline(NamedTuple):
 
 def band_images(level_map: LevelMap, edges_m: Floats, cell_m: float) -> Bools:
     """(bands, x, y) occupancy between each pair of neighbouring edges, which are heights in the grid frame."""
-    shape = (level_map.size_m[:2] / cell_m).astype(int) + 1
-    if np.prod(shape, dtype=float) > MAX_CELLS:
-        extent = " x ".join(f"{side:.0f}" for side in level_map.size_m[:2])
-        raise MapError(f"the map spans {extent} m, too much for a grid of {cell_m:.2f} m; is it in metres?")
+    shape = level_map.grid_shape(cell_m)
     x, y, z = level_map.points.T
     images = np.zeros((len(edges_m) + 1, *shape), bool)
     rows, columns = (np.minimum((v / cell_m).astype(np.int32), n - 1) for v, n in zip((x, y), shape, strict=True))

@@ -11,6 +11,8 @@ from solver.result import MapPoints
 from solver.scan import Scan
 
 MIN_POINTS = 32  # fewer cannot hold six degrees of freedom against noise
+MAX_AREA_M2 = 5e6  # of the bounding box; at 0.25 m a cell, a scan of a larger one takes many minutes
+MAX_SIDE_M = 2e4  # float32 still holds millimetres
 BULK_SAMPLE = 100_000  # points; enough to find where the bulk of a map lies
 STRAY_SHARE = 0.001  # of the points at each end of an axis, which may lie anywhere without stretching the grid
 
@@ -34,7 +36,15 @@ class LevelMap:
             axes = R_grid_map @ axes
         corner = axes.min(axis=1)
         axes = (axes - corner[:, None]).astype(np.float32, copy=False)
-        return cls(axes.T, axes.max(axis=1).astype(float), rigid(R_grid_map.T, R_grid_map.T @ corner))
+        size_m = axes.max(axis=1).astype(float)
+        if np.prod(size_m[:2]) > MAX_AREA_M2 or size_m.max() > MAX_SIDE_M:
+            extent = " x ".join(f"{side:.0f}" for side in size_m)
+            raise MapError(f"the map spans {extent} m, too much for a top-down grid; is it in metres?")
+        return cls(axes.T, size_m, rigid(R_grid_map.T, R_grid_map.T @ corner))
+
+    def grid_shape(self, cell_m: float) -> tuple[int, int]:
+        """Of a top-down image that covers the map."""
+        return int(self.size_m[0] / cell_m) + 1, int(self.size_m[1] / cell_m) + 1
 
 
 @dataclass(frozen=True)

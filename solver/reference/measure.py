@@ -8,22 +8,20 @@ from scipy import fft, ndimage
 from solver.arrays import Bools, Floats
 from solver.errors import MapError
 from solver.reference.correlator import band_images
+from solver.reference.floor import SHEET_M, Floor
 from solver.reference.frames import LevelMap
 
 EDGES_ABOVE_FLOOR_M = (0.12, 0.6, 1.5, 2.5, 5.0, 10.0)
-SHEET_HALF_THICKNESS_M = 0.12  # of the band that holds a floor or a deck: its noise, and a little unevenness
 GRID_CELLS = 250_000  # in the map's bounding box: about a second of FFTs for a scan
 MIN_CELL_M = 0.08  # finer cells hold too few points of a usual map to show a surface whole
-LEVEL_BIN_M = 0.04  # twice a usual map's noise
 COLUMN_M = 0.5  # wide enough that a sparse floor still has a point in each column
-SOLID_SHARE = 0.6  # of the footprint; a sheet that covers more is a deck, and looks the same from everywhere
 MIN_WEIGHT = 0.05  # a band that repeats perfectly still fixes the pose within one period
 
 
 @dataclass(frozen=True)
 class BandPlan:
     cell_m: float
-    floor_m: float  # in the grid frame
+    floor: Floor
     edges_m: Floats  # (bands + 1,) in the grid frame; the first band is the floor's
     images: Bools  # (bands, x, y)
     weights: Floats  # (bands,), at most 1
@@ -33,8 +31,8 @@ class BandPlan:
 def plan_bands(level_map: LevelMap, max_cells: float) -> BandPlan:
     area_m2 = float(np.prod(level_map.size_m[:2]))
     cell_m = max(MIN_CELL_M, float(np.sqrt(area_m2 / min(GRID_CELLS, max_cells))))
-    floor_m, decks_m = _levels(level_map, max(COLUMN_M, cell_m))
-    edges_m, solid = _edges(floor_m, decks_m, float(level_map.size_m[2]))
+    floor = Floor.of(level_map, max(COLUMN_M, cell_m))
+    edges_m, solid = _edges(floor, float(level_map.size_m[2]))
     images = band_images(level_map, edges_m, cell_m)
     useful = ~solid & images.any(axis=(1, 2)) & ~images.all(axis=(1, 2))
     if not useful.any():
@@ -44,50 +42,18 @@ def plan_bands(level_map: LevelMap, max_cells: float) -> BandPlan:
         echo = _autocorrelation(images[band])
         weights[band] = max(MIN_WEIGHT, 1 - _repetition(echo))
         peak = peak + weights[band] * echo
-    return BandPlan(cell_m, floor_m, edges_m, images, weights / weights.max(), cell_m * _half_width(peak))
+    return BandPlan(cell_m, floor, edges_m, images, weights / weights.max(), cell_m * _half_width(peak))
 
 
-def _levels(level_map: LevelMap, column_m: float) -> tuple[float, Floats]:
-    """The floor's height, which is the commonest bottom of a column, and the heights of the decks above it."""
-    x, y, z = level_map.points.T
-    columns_along_y = int(level_map.size_m[1] / column_m) + 2
-    column = (x / column_m).astype(np.int32) * columns_along_y + (y / column_m).astype(np.int32)
-    bottoms = np.full(column.max() + 1, np.inf, np.float32)
-    np.minimum.at(bottoms, column, z)
-    bottoms = bottoms[np.isfinite(bottoms)]
-    floor_m = densest(bottoms)
-    floor_m = float(np.median(z[np.abs(z - floor_m) <= SHEET_HALF_THICKNESS_M]))
-
-    counts = ndimage.uniform_filter1d(np.bincount((z / LEVEL_BIN_M).astype(np.int32)).astype(float), 3, mode="constant")
-    sheet_bins = 2 * round(SHEET_HALF_THICKNESS_M / LEVEL_BIN_M) + 1
-    crowded = (counts == ndimage.maximum_filter1d(counts, sheet_bins)) & (counts > 2 * np.median(counts))
-    decks_m = [
-        height_m
-        for height_m in (np.flatnonzero(crowded) + 0.5) * LEVEL_BIN_M
-        if height_m > floor_m + 2 * SHEET_HALF_THICKNESS_M
-        and np.count_nonzero(np.bincount(column[np.abs(z - np.float32(height_m)) <= LEVEL_BIN_M]))
-        > SOLID_SHARE * len(bottoms)
-    ]
-    return floor_m, np.array(decks_m)
-
-
-def densest(heights_m: Floats) -> float:
-    """The middle one of the most heights that fit in a sheet's thickness."""
-    ordered = np.sort(heights_m)
-    ends = np.searchsorted(ordered, ordered + 2 * SHEET_HALF_THICKNESS_M)
-    first = int(np.argmax(ends - np.arange(len(ordered))))
-    return float(np.median(ordered[first : ends[first]]))
-
-
-def _edges(floor_m: float, decks_m: Floats, top_m: float) -> tuple[Floats, Bools]:
+def _edges(floor: Floor, top_m: float) -> tuple[Floats, Bools]:
     """The bands' edges, and which bands hold the floor or a deck."""
-    sheets_m = np.r_[floor_m, decks_m]
-    fixed_m = floor_m + np.array(EDGES_ABOVE_FLOOR_M)
-    loose_m = np.r_[fixed_m[fixed_m < top_m], top_m + LEVEL_BIN_M]
-    loose_m = loose_m[np.abs(loose_m[:, None] - sheets_m).min(axis=1) > 2 * SHEET_HALF_THICKNESS_M]
-    edges_m = np.unique(np.r_[loose_m, sheets_m - SHEET_HALF_THICKNESS_M, sheets_m + SHEET_HALF_THICKNESS_M])
+    sheets_m = np.r_[floor.level_m, floor.decks_m]
+    fixed_m = floor.level_m + np.array(EDGES_ABOVE_FLOOR_M)
+    loose_m = np.r_[fixed_m[fixed_m < top_m - SHEET_M], top_m + SHEET_M / 4]
+    loose_m = loose_m[np.abs(loose_m[:, None] - sheets_m).min(axis=1) > SHEET_M]
+    edges_m = np.unique(np.r_[loose_m, sheets_m - SHEET_M / 2, sheets_m + SHEET_M / 2])
     middles_m = (edges_m[:-1] + edges_m[1:]) / 2
-    return edges_m, np.abs(middles_m[:, None] - sheets_m).min(axis=1) < SHEET_HALF_THICKNESS_M
+    return edges_m, np.abs(middles_m[:, None] - sheets_m).min(axis=1) < SHEET_M / 2
 
 
 def _autocorrelation(image: Bools) -> Floats:

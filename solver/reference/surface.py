@@ -11,7 +11,8 @@ from solver.reference.registration import gicp, normals_of, thinned
 NUDGE_REACHES = (4.0, 3.0, 2.0, 1.5, 1.0)  # of the voxel: how far each ICP step looks for a partner
 DAMPING = 1e-3  # keeps a step finite along a direction that the scan does not fix
 INLIER_DEPTH = 0.4  # of the voxel: how far off the surface an inlier may lie
-INLIER_REACH = 1.5  # of the voxel: how far from a map point
+MIN_INLIER_DEPTH_M = 0.08  # four times a usual range noise
+INLIER_REACH = 1.5  # of the voxel: how much farther from the nearest map point
 GICP_RADIUS_M = 40.0
 GICP_PASSES = ((2.0, 4.0, 1.0), (0.5, 1.5, 0.1))  # of the voxel: the scan's thinning, the reach, the robust scale
 GICP_NEIGHBOURS = 6  # map points handed to GICP for each return: those that it can pair with as it moves
@@ -40,8 +41,9 @@ class Surface:
         return poses
 
     def inlier_ratios(self, points: Floats, poses: Floats) -> Floats:
-        depths, _, paired = self._pair(moved(poses, points), INLIER_REACH * self.voxel_m)
-        return np.asarray(np.mean(paired & (np.abs(depths) < INLIER_DEPTH * self.voxel_m), axis=1))
+        depth_m = max(MIN_INLIER_DEPTH_M, INLIER_DEPTH * self.voxel_m)
+        depths, _, paired = self._pair(moved(poses, points), depth_m + INLIER_REACH * self.voxel_m)
+        return np.asarray(np.mean(paired & (np.abs(depths) < depth_m), axis=1))
 
     def polish(self, points: Floats, pose: Floats) -> Floats:
         """GICP, coarse then fine. It works about the sensor, where a turn does not drag the position."""
