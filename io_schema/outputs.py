@@ -35,14 +35,16 @@ class OutputPaths:
             prepare_output(path, dataset)
 
 
-def prepare_output(path: Path, dataset: Dataset) -> None:
+def prepare_output(path: Path, dataset: Dataset | None, *other_inputs: Path) -> None:
     """Makes the folder for `path`. Raises `InputError` if it cannot be written, or if that would harm an input."""
     try:
-        if path.resolve().is_relative_to(dataset.map.resolve()):
+        if dataset and path.resolve().is_relative_to(dataset.map.resolve()):
             raise InputError(f"{path}: this output would change the map {dataset.map}; choose another place")
+        if any(path.resolve() == other.resolve() for other in other_inputs):
+            raise InputError(f"{path}: this output would overwrite an input; choose another name")
         if path.is_dir():
             raise InputError(f"{path}: a folder is in the way of this output")
-        if path.is_file() and (_is_in_scenario(path, dataset) or _is_truth(path)):
+        if dataset and path.is_file() and (_is_in_scenario(path, dataset) or _is_truth(path)):
             raise InputError(f"{path}: this output would overwrite an input; choose another name")
         path.parent.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=path.parent).close()

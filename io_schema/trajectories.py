@@ -1,0 +1,39 @@
+"""Poses in the TUM and KITTI trajectory formats, with every digit kept."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.transform import Rotation
+
+from io_schema.tables import format_id, format_pose
+
+MAX_STAMP_DIGITS = 15  # what a reader's float64 holds exactly
+
+
+def stamps_of(ids: Sequence[str]) -> dict[str, int]:
+    """TUM's timestamps, rising: the ids themselves if they are distinct numbers, otherwise their positions."""
+    numbers = {name: int(name) for name in ids if name.isdecimal() and len(name) <= MAX_STAMP_DIGITS}
+    if len(set(numbers.values())) < len(ids):
+        return {name: position for position, name in enumerate(ids)}
+    return dict(sorted(numbers.items(), key=lambda item: item[1]))
+
+
+def encode_tum(stamps: Mapping[str, int], poses: Mapping[str, ArrayLike]) -> bytes:
+    """`timestamp tx ty tz qx qy qz qw` for each id in `stamps`."""
+    T_map_base = np.array([poses[name] for name in stamps], float)
+    quat_xyzw = Rotation.from_matrix(T_map_base[:, :3, :3]).as_quat(canonical=True)
+    rows = zip(stamps.values(), np.hstack([T_map_base[:, :3, 3], quat_xyzw]).tolist(), strict=True)
+    return "".join(f"{stamp} {' '.join(map(repr, numbers))}\n" for stamp, numbers in rows).encode()
+
+
+def encode_kitti(stamps: Mapping[str, int], poses: Mapping[str, ArrayLike]) -> bytes:
+    """The top 3 x 4 for each id in `stamps`. Rotations are made exact, since evo refuses rounded ones."""
+    T_map_base = np.array([poses[name] for name in stamps], float)
+    T_map_base[:, :3, :3] = Rotation.from_matrix(T_map_base[:, :3, :3]).as_matrix()
+    return "".join(f"{format_pose(pose)}\n" for pose in T_map_base.tolist()).encode()
+
+
+def encode_stamps(stamps: Mapping[str, int]) -> bytes:
+    """`timestamp id`, line for line with the other files, which have no place for an id."""
+    return "".join(f"{stamp} {format_id(name)}\n" for name, stamp in stamps.items()).encode()
