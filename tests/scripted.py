@@ -42,7 +42,7 @@ class Scripted:
 
     def __init__(self, points, up=None, memory_budget_bytes=None):
         if memory_budget_bytes < self.bytes_per_worker:
-            raise BudgetError("needs 100 MB")
+            raise BudgetError("too little", self.bytes_per_worker)
         self.constants = {
             "points": Measured(sum(map(len, points)), "", "in the map"),
             "up": Measured((0.0, 0.0, 1.0) if up is None else tuple(up), "", "the map's up"),

@@ -104,7 +104,8 @@ def _resolution(surveyed: Survey, memory_budget_bytes: int | None) -> tuple[floa
     if memory_budget_bytes < least:
         raise BudgetError(
             f"this map needs at least {math.ceil(least / 2**20)} MB, and the memory budget leaves it "
-            f"{max(memory_budget_bytes, 0) // 2**20} MB"
+            f"{max(memory_budget_bytes, 0) // 2**20} MB",
+            least,
         )
     shortfall = needed / memory_budget_bytes
     return keep_every * shortfall, voxel_m * math.sqrt(shortfall)

@@ -67,7 +67,8 @@ def band_images(level_map: LevelMap, edges_m: Floats, cell_m: float) -> Bools:
 def require_memory(needed_bytes: int, budget_bytes: int | None) -> None:
     if budget_bytes is not None and needed_bytes > budget_bytes:
         needed_mb, budget_mb = needed_bytes / 1e6, budget_bytes / 1e6
-        raise BudgetError(f"this method needs about {needed_mb:.0f} MB for this map; the budget is {budget_mb:.0f} MB")
+        message = f"this method needs about {needed_mb:.0f} MB for this map; the budget is {budget_mb:.0f} MB"
+        raise BudgetError(message, needed_bytes)
 
 
 class Correlator:

@@ -18,9 +18,10 @@ METHODS = {
 def compile_method(name: str) -> None:
     """Compiles the method's kernels if it has any and they are not cached yet, and says so."""
     if name == "sweep":
-        from solver.runner.precompile import ensure_compiled
+        from solver.runner.precompile import ensure_compiled, import_numba_lightly
 
         ensure_compiled()
+        import_numba_lightly()
 
 
 def build_method(

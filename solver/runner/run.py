@@ -1,6 +1,7 @@
 """The work of one run: prepare the map, then solve the scenarios."""
 
 import logging
+import math
 import time
 from dataclasses import dataclass
 from functools import partial
@@ -11,16 +12,19 @@ import numpy as np
 from io_schema.clouds import open_cloud
 from io_schema.errors import InputError
 from io_schema.layout import Dataset
-from solver.errors import MapError, SolverError
+from solver.errors import BudgetError, MapError, SolverError
 from solver.result import Measured, Method
 from solver.runner.answers import failed, to_prediction
 from solver.runner.ledger import Ledger
 from solver.runner.loading import load_scan
-from solver.runner.machine import available_cpus, memory_budget, resident_bytes
+from solver.runner.machine import MEGABYTE, available_cpus, available_memory_bytes, memory_budget, resident_bytes
 from solver.runner.methods import DEFAULT_METHOD, build_method, compile_method
 from solver.runner.schedule import Attempt, Schedule
 
 DEFAULT_TIME_BUDGET_S = 6 * 3600.0  # a million ordinary scans
+# Python, the libraries, the kernels and one worker. It is not measured at run time, so that equal budgets leave the
+# map equal room and give equal answers.
+PROGRAM_BYTES = 230 * MEGABYTE
 
 log = logging.getLogger("solver")
 
@@ -65,18 +69,29 @@ class Run:
     def prepare(self) -> Method:
         cloud = open_cloud(self.dataset.map)  # before compiling, so that a bad map is refused at once
         self.map_points = cloud.count
+        if available_memory_bytes() < PROGRAM_BYTES:  # measuring what the map needs would get the process killed
+            raise self._too_little_memory(0)
         self._phase_starts["kernels"] = time.monotonic()
         compile_method(self.settings.method)
         self._phase_starts["map"] = time.monotonic()
         up = None if self.settings.map_up is None else np.array(self.settings.map_up)
+        map_bytes = max(self.memory_budget_bytes - PROGRAM_BYTES, 1)
         try:
-            method = build_method(self.settings.method, cloud, up=up, memory_budget_bytes=self.memory_budget_bytes)
+            method = build_method(self.settings.method, cloud, up=up, memory_budget_bytes=map_bytes)
+        except BudgetError as error:
+            raise self._too_little_memory(error.needed_bytes) from error
         except MapError as error:
             raise MapError(f"{self.dataset.map}: {error}") from error
         except MemoryError as error:
             raise MapError(f"{self.dataset.map}: out of memory; give the true limit as --memory-budget") from error
         self.constants = method.constants
         return method
+
+    def _too_little_memory(self, map_bytes: float) -> BudgetError:
+        needed_mb = math.ceil((PROGRAM_BYTES + map_bytes) / MEGABYTE)
+        subject = "this map needs at least" if map_bytes else "the program, without a map, needs"
+        given_mb = self.memory_budget_bytes // MEGABYTE
+        return BudgetError(f"{subject} {needed_mb} MB of memory, and the budget is {given_mb} MB")
 
     def _affordable_workers(self, method: Method) -> int:
         spare_bytes = self.memory_budget_bytes - resident_bytes()
