@@ -1,5 +1,6 @@
 """The `solver` command. Each subcommand is the attribute `<name>` of `solver/cli/<name>.py`, imported when called."""
 
+import gc
 import os
 import time
 from importlib import import_module
@@ -26,6 +27,7 @@ COMMANDS = {
 }
 # Workers are threads, one a scan. A library's own threads would compete with them and reorder sums.
 THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "OMP_NUM_THREADS")
+COLLECT_EVERY = 10_000  # new objects; at Python's 700, searching the imports for cycles is a tenth of a short run
 
 EXAMPLES = """\b
 Examples:
@@ -72,4 +74,8 @@ def cli() -> None:
 def main(args: list[str] | None = None) -> None:
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))  # before NumPy loads
     started = time.monotonic() - time.process_time()  # the interpreter's own start counts against the time budget
-    cli(args, prog_name="solver", obj=started)
+    gc.set_threshold(COLLECT_EVERY)
+    try:
+        cli(args, prog_name="solver", obj=started)
+    finally:
+        gc.freeze()  # spares the exit a walk over all of numba's objects, which takes a fifth of a second
