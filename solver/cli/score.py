@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 import orjson
 
-from io_schema.layout import find_tiers, truth_file
+from io_schema.layout import find_dataset, find_tiers, truth_file
 from io_schema.submission import read_answers
 from io_schema.truth import read_tiers, read_truth
 from solver.cli.options import PATH
@@ -16,6 +16,7 @@ EXAMPLES = """\b
 Examples:
   solver score output/predictions.json --gt DATA/gt.txt
   solver score team.txt --gt gt/A.txt --json
+  solver score output/predictions.json --gt DATA/gt.txt --data DATA --report report.html
 """
 
 
@@ -26,17 +27,28 @@ Examples:
 )
 @click.option("--tiers", type=PATH, metavar="FILE", help="The scenarios' tiers.  [default: tiers.csv beside the truth]")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON instead of tables.")
-def score(file: Path, gt: Path, tiers: Path | None, as_json: bool) -> None:
+@click.option("--report", type=PATH, metavar="FILE", help="Also write an HTML page that shows the run.")
+@click.option("--data", type=PATH, metavar="DIR", help="The data folder, for --report.  [default: --gt, if a folder]")
+def score(file: Path, gt: Path, tiers: Path | None, as_json: bool, report: Path | None, data: Path | None) -> None:
     """Grade FILE, a predictions.json or a submission, by the challenge's formulas."""
+    if report and not (data or gt.is_dir()):
+        raise click.UsageError("--report draws the map and the scans, so it needs --data")
+    data = data or gt
     gt = truth_file(gt)
     tiers = tiers or find_tiers(gt)
-    grades = grade(read_answers(file), read_truth(gt), read_tiers(tiers) if tiers else None)
+    truth = read_truth(gt)
+    grades = grade(read_answers(file), truth, read_tiers(tiers) if tiers else None)
     if grades.without_truth:
         click.echo(f"{grades.without_truth} scenarios in {file} are not in {gt}, and do not count.", err=True)
     if as_json:
         click.echo(orjson.dumps(grades.as_json(), option=orjson.OPT_INDENT_2).decode())
     else:
         _echo_grades(grades)
+    if report:
+        from solver.cli.report import prepare_report, write_report  # plain scoring reads no clouds
+
+        prepare_report(report, dataset := find_dataset(data))
+        write_report(report, file, dataset, truth, grades)
 
 
 def _echo_grades(grades: Grades) -> None:

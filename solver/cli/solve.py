@@ -16,6 +16,7 @@ from io_schema.predictions import StatusName
 from io_schema.run_record import RunRecord
 from solver.cli import options
 from solver.cli.dataset import data_argument, map_option, resolve_dataset, scenarios_option
+from solver.cli.report import REPORT_FILE, prepare_report, report_in_time
 from solver.cli.table import echo_table
 from solver.runner.run import DEFAULT_TIME_BUDGET_S, Run, Settings
 from solver.runner.supervise import Outcome, supervise
@@ -42,6 +43,13 @@ Examples:
 @click.option("--hedge", is_flag=True, help="Spread the weight over up to three guesses, by probability.")
 @options.no_camera_option
 @click.option("--strict", is_flag=True, help="Exit with code 1 if any scenario failed.")
+@click.option(
+    "--report",
+    is_flag=False,
+    flag_value="",
+    metavar="[FILE.html]",
+    help=f"Also write an HTML page that shows the run, by default {REPORT_FILE} beside the other files.",
+)
 @options.map_up_option
 @click.option(
     "--time-budget",
@@ -65,18 +73,24 @@ def solve(
     out: Path | None,
     no_camera: bool,
     strict: bool,
+    report: str | None,
     **settings: Any,
 ) -> None:
     """Localize every scenario in DATA, and write predictions.json, submission.txt and run.json."""
+    if report and data is None and Path(report).is_dir():  # solver solve --report DATA
+        data, report = Path(report), ""
     dataset = resolve_dataset(data, scenarios, map_path)
     paths = OutputPaths.of(out or (data or Path()) / "output")
     paths.prepare(dataset)
+    page = None if report is None else Path(report or paths.predictions.with_name(REPORT_FILE))
+    if page:
+        prepare_report(page, dataset)
     run = Run(dataset, Settings(use_camera=not no_camera, **settings), started=ctx.obj or time.monotonic())
     with _progress_bar(len(dataset.scenarios)) as show_progress:
         outcome = supervise(run, paths, show_progress)
     _echo_summary(outcome, paths)
     code = 128 + outcome.signal_number if outcome.signal_number else int(strict and "failed" in outcome.record.statuses)
-    if outcome.abandoned:
+    if outcome.abandoned or (page and not report_in_time(page, paths.predictions, run)):
         os._exit(code)
     ctx.exit(code)
 
