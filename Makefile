@@ -2,6 +2,7 @@
 # make test               set up and run the tests
 # make lint               ruff, mypy and the import contracts
 # make bench              reproduce the benchmark table
+# make picture            make the README's picture again (needs Chromium)
 # make lock               pin the dependencies again (needs uv)
 
 PYTHON ?= python3
@@ -15,7 +16,7 @@ OPEN3D_LIBRARIES := libegl1 libgl1 libgomp1 libusb-1.0-0 libx11-6
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 LOCK := uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --generate-hashes --no-header
 
-.PHONY: score test lint bench lock kernels open3d
+.PHONY: score test lint bench picture lock kernels open3d
 
 score: kernels
 	$(BIN)/solver solve "$(DATA)" --out "$(OUT)"
@@ -32,6 +33,11 @@ lint: $(VENV)/dev.done
 
 bench: open3d kernels
 	$(BIN)/solver bench
+
+picture: $(VENV)/dev.done kernels
+	$(BIN)/solver solve sample_data --out "$(OUT)"
+	$(BIN)/solver score "$(OUT)/predictions.json" --gt sample_data --report "$(OUT)/report.html"
+	$(BIN)/python docs/images/screenshot.py "$(OUT)/report.html" docs/images/overview.png
 
 lock:
 	$(LOCK) -o requirements.txt
