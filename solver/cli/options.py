@@ -40,6 +40,12 @@ def parse_direction(text: str) -> tuple[float, float, float]:
     return x / length, y / length, z / length
 
 
+def parse_plot_path(text: str) -> Path:
+    if Path(text).suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise ValueError(f"expected a name that ends in .png, .svg or .pdf, found {text!r}")
+    return Path(text)
+
+
 method_option = click.option(
     "--method", type=click.Choice(list(METHODS)), default=DEFAULT_METHOD, show_default=True, help="The method to use."
 )
@@ -59,3 +65,4 @@ memory_budget_option = click.option(
     help="Memory for the whole process, such as 700M. By default the container's limit, or the free memory.",
 )
 no_camera_option = click.option("--no-camera", is_flag=True, help="Never look at the camera frames.")
+plot_option = click.option("--plot", type=parse_plot_path, metavar="FILE", help="Save a plot: .png, .svg or .pdf.")

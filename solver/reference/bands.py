@@ -1,7 +1,6 @@
 """The post's map-adaptive method: many peaks of a measured height-band correlation, ranked after ICP."""
 
 import math
-import time
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,15 +22,16 @@ from solver.reference.surface import Surface
 from solver.reference.verdict import verdict
 from solver.result import MapPoints, Measured, Result, Trace
 from solver.scan import Scan
+from solver.stopwatch import Stopwatch
 
 PEAKS_PER_CANDIDATE = 8  # proposed for each one kept, since a peak shows at several neighbouring headings
-NUDGE_POINTS = 400
-RANKING_POINTS = 3000
-MIN_FAR_RETURNS = 32
+NUDGE_POINTS = 400  # enough to settle a pose within the inlier depth
+RANKING_POINTS = 3000  # enough that a small object moves the ratio
+MIN_FAR_RETURNS = 32  # with fewer, all returns decide
 TIE = 0.01  # of the inlier ratio: about its sampling error
 MAX_HYPOTHESES = 3
-VOXEL_OF_CELL = 0.8
-VOXEL_RANGE_M = (0.06, 0.4)
+VOXEL_OF_CELL = 0.8  # so that ICP reaches as far as a peak can be off
+VOXEL_RANGE_M = (0.06, 0.4)  # a finer voxel has normals of noise; a coarser one loses posts and trunks
 WINDOW_STEP_M = 10.0  # the window is rounded up to this, so that scans share the map's spectra
 BYTES_PER_POINT = 110  # at the peak of preparation, with the caller's float64 copy
 MIN_GRID_CELLS = 10_000  # a budget that leaves room for fewer is refused
@@ -76,9 +76,9 @@ class Bands:
     @property
     def constants(self) -> dict[str, Measured]:
         plan = self._plan
-        floor_level_m = plan.floor.level_m + self._map.T_map_grid[:3, 2] @ self._map.T_map_grid[:3, 3]
+        floor_level_m = self._map.bottom_m + plan.floor.level_m
         return {
-            "floor_level": Measured(float(floor_level_m), "m", "height of the floor along the map's up axis"),
+            "floor_level": Measured(floor_level_m, "m", "height of the floor along the map's up axis"),
             "band_edges": Measured(tuple((plan.edges_m - plan.floor.level_m).tolist()), "m", "heights above the floor"),
             "band_weights": Measured(tuple(plan.weights.tolist()), "", "from the floor up; low if a band repeats"),
             "grid_cell": Measured(plan.cell_m, "m", "side of a cell of the top-down images"),
@@ -87,23 +87,22 @@ class Bands:
         }
 
     def locate(self, scan: Scan, *, time_limit_s: float | None = None, trace: Trace | None = None) -> Result:
-        started = time.perf_counter()
-        deadline = started + (math.inf if time_limit_s is None else time_limit_s)
-        level = LevelScan.of(scan)
+        clock, level = Stopwatch(time_limit_s), LevelScan.of(scan)
         sensor_z_m = self._plan.floor.level_m + sensor_height_m(level.points)
         window_m = WINDOW_STEP_M * math.ceil(np.hypot(*level.points[:, :2].T).max() / WINDOW_STEP_M)
-        proposed, kept = self._search(level.points, sensor_z_m, window_m, deadline)
-        searched = time.perf_counter()
+        proposed, kept = self._search(level.points, sensor_z_m, window_m, clock.deadline)
+        hurried = clock.late
+        clock.lap("search")
         range_m = window_m if scan.pattern is None else scan.pattern.range_max_m
         shortlist, ratios = self._rank(level.points, self._plan.floor.with_reseated(kept.poses(sensor_z_m)), range_m)
-        ranked = time.perf_counter()
+        clock.lap("verify")
         tied = self._distinct(shortlist[ratios >= ratios[0] - TIE])
         tied[0] = self._surface.polish(level.points, tied[0])
         if trace is not None:
             trace.proposed = to_map(self._map, proposed.poses(sensor_z_m), level)
             trace.shortlist = to_map(self._map, shortlist, level)
-        seconds = {"search": searched - started, "verify": ranked - searched, "refine": time.perf_counter() - ranked}
-        return verdict(to_map(self._map, tied, level), float(ratios[0]), searched > deadline, seconds)
+        clock.lap("polish")
+        return verdict(to_map(self._map, tied, level), float(ratios[0]), hurried, clock)
 
     def refine(self, scan: Scan, T_map_base: Floats) -> Floats:
         level = LevelScan.of(scan)

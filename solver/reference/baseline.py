@@ -1,17 +1,16 @@
 """The organizers' baseline: the single best peak of a fixed five-band correlation, then ICP."""
 
-import math
-import time
-
 import numpy as np
 
 from solver.arrays import Floats
+from solver.geometry import rigid
 from solver.reference.correlator import Correlator, band_images, require_memory
-from solver.reference.frames import MIN_POINTS, LevelMap, LevelScan, rigid, to_grid, to_map, within
+from solver.reference.frames import MIN_POINTS, LevelMap, LevelScan, to_grid, to_map, within
 from solver.reference.registration import point_to_plane, thinned
 from solver.reference.verdict import verdict
 from solver.result import MapPoints, Measured, Result, Trace
 from solver.scan import Scan
+from solver.stopwatch import Stopwatch
 
 # The organizers' constants.
 EDGES_OF_HEIGHT = np.array([0, 1, 3.5, 6.5, 9.5, 12]) / 12
@@ -41,25 +40,25 @@ class Baseline:
     @property
     def constants(self) -> dict[str, Measured]:
         return {
-            "band_edges": Measured(tuple(self._edges_m.tolist()), "m", "heights above the map's lowest point"),
+            "floor_level": Measured(self._map.bottom_m, "m", "height of the map's lowest point along its up axis"),
+            "band_edges": Measured(tuple(self._edges_m.tolist()), "m", "heights above the floor"),
             "band_weights": Measured(tuple(WEIGHTS.tolist()), "", "fixed, from the lowest band up"),
             "grid_cell": Measured(CELL_M, "m", "side of a cell of the top-down images; fixed"),
             "window": Measured(self._window_m, "m", "returns farther than this are not correlated"),
         }
 
     def locate(self, scan: Scan, *, time_limit_s: float | None = None, trace: Trace | None = None) -> Result:
-        started = time.perf_counter()
-        deadline = started + (math.inf if time_limit_s is None else time_limit_s)
-        level = LevelScan.of(scan)
+        clock, level = Stopwatch(time_limit_s), LevelScan.of(scan)
         outline = self._correlator.outline(within(level.points, self._window_m), SENSOR_HEIGHT_M)
-        proposed = self._correlator.peaks(outline, self._window_m, 1, deadline).poses(SENSOR_HEIGHT_M)
-        searched = time.perf_counter()
+        proposed = self._correlator.peaks(outline, self._window_m, 1, clock.deadline).poses(SENSOR_HEIGHT_M)
+        hurried = clock.late
+        clock.lap("search")
         T_grid_level, fit = self._align(level, proposed[0])
         answer = to_map(self._map, T_grid_level[None], level)
         if trace is not None:
             trace.proposed, trace.shortlist = to_map(self._map, proposed, level), answer
-        seconds = {"search": searched - started, "refine": time.perf_counter() - searched}
-        return verdict(answer, fit, searched > deadline, seconds)
+        clock.lap("polish")
+        return verdict(answer, fit, hurried, clock)
 
     def refine(self, scan: Scan, T_map_base: Floats) -> Floats:
         level = LevelScan.of(scan)
@@ -73,7 +72,7 @@ class Baseline:
         source = within(level.points, ICP_RADIUS_M)
         if min(len(source), len(target)) < MIN_POINTS:
             return T_grid_level, 0.0
-        start = rigid(T_grid_level[:3, :3], np.zeros(3))
+        start = rigid(T_grid_level[:3, :3])
         T_centre_level, fit = point_to_plane(
             thinned(source, ICP_VOXEL_M), thinned(target, ICP_VOXEL_M), start, ICP_REACH_M
         )

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import fft
-from scipy.spatial.transform import Rotation
 
 from solver.arrays import Array, Bools, Floats, Ints
 from solver.errors import BudgetError
-from solver.reference.frames import LevelMap, rigid
+from solver.geometry import about_z, rigid
+from solver.reference.frames import LevelMap
 
 HEADING_STEP_DEG = 3.0
 BYTES_PER_CELL_AND_BAND = 64  # a scan's image and three spectra in float32, padded to at most four times the map's area
@@ -43,8 +43,7 @@ class Peaks(NamedTuple):
 
     def poses(self, z_m: float) -> Floats:
         """(n, 4, 4) `T_grid_level`."""
-        rotations = Rotation.from_rotvec(np.outer(self.yaw_rad, [0, 0, 1])).as_matrix()
-        return rigid(rotations, np.column_stack([self.xy_m, np.full(len(self.score), z_m)]))
+        return rigid(about_z(self.yaw_rad), np.column_stack([self.xy_m, np.full(len(self.score), z_m)]))
 
 
 class Outline(NamedTuple):

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from solver.arrays import Floats
 from solver.errors import MapError, ScanError
+from solver.geometry import UP, levelling, rigid
 from solver.result import MapPoints
 from solver.scan import Scan
 
@@ -30,9 +30,9 @@ class LevelMap:
         pieces = [points] if isinstance(points, np.ndarray) else points
         axes = np.concatenate([np.empty((3, 0), np.float32), *(piece.T for piece in pieces)], axis=1)
         axes = _without_strays(np.ascontiguousarray(axes))
-        R_grid_map = np.eye(3)
+        R_grid_map: Floats = np.eye(3)
         if up is not None:
-            R_grid_map = _rotation_to_z(up)
+            R_grid_map = levelling(np.asarray(up, float))
             axes = R_grid_map @ axes
         corner = axes.min(axis=1)
         axes = (axes - corner[:, None]).astype(np.float32, copy=False)
@@ -41,6 +41,11 @@ class LevelMap:
             extent = " x ".join(f"{side:.0f}" for side in size_m)
             raise MapError(f"the map spans {extent} m, too much for a top-down grid; is it in metres?")
         return cls(axes.T, size_m, rigid(R_grid_map.T, R_grid_map.T @ corner))
+
+    @property
+    def bottom_m(self) -> float:
+        """The height of the grid frame's origin along the map's up axis."""
+        return float(self.T_map_grid[:3, 2] @ self.T_map_grid[:3, 3])
 
     def grid_shape(self, cell_m: float) -> tuple[int, int]:
         """Of a top-down image that covers the map."""
@@ -60,7 +65,8 @@ class LevelScan:
         points = points[np.isfinite(points).all(axis=1) & points.any(axis=1)]
         if len(points) < MIN_POINTS:
             raise ScanError(f"the scan has {len(points)} usable returns; at least {MIN_POINTS} are needed")
-        R_level_base = np.eye(3) if scan.gravity_in_base is None else _rotation_to_z(-np.asarray(scan.gravity_in_base))
+        gravity = np.zeros(3) if scan.gravity_in_base is None else np.nan_to_num(scan.gravity_in_base)
+        R_level_base = levelling(-gravity if gravity.any() else UP)
         T_level_base = rigid(R_level_base, -R_level_base @ scan.T_base_lidar[:3, 3])
         return cls(points @ (R_level_base @ scan.T_base_lidar[:3, :3]).T, T_level_base)
 
@@ -75,13 +81,6 @@ def to_grid(level_map: LevelMap, T_map_base: Floats, scan: LevelScan) -> Floats:
     return np.linalg.inv(level_map.T_map_grid) @ T_map_base @ np.linalg.inv(scan.T_level_base)
 
 
-def rigid(rotation: Floats, translation: Floats) -> Floats:
-    """A 4 x 4 transform, or a stack of them."""
-    transform = np.broadcast_to(np.eye(4), (*rotation.shape[:-2], 4, 4)).copy()
-    transform[..., :3, :3], transform[..., :3, 3] = rotation, translation
-    return transform
-
-
 def moved(T: Floats, points: Floats) -> Floats:
     """The (n, 3) points under one transform, or (k, n, 3) under a stack of k."""
     return points @ T[..., :3, :3].swapaxes(-1, -2) + T[..., None, :3, 3]
@@ -89,11 +88,7 @@ def moved(T: Floats, points: Floats) -> Floats:
 
 def within(points: Floats, range_m: float) -> Floats:
     """The points no farther than this from the origin, seen from above."""
-    return points[np.hypot(points[:, 0], points[:, 1]) <= range_m]
-
-
-def _rotation_to_z(up: Floats) -> Floats:
-    return np.asarray(Rotation.align_vectors([0.0, 0.0, 1.0], up)[0].as_matrix())
+    return points.compress(np.hypot(points[:, 0], points[:, 1]) <= range_m, axis=0)
 
 
 def _without_strays(axes: Floats) -> Floats:

@@ -4,8 +4,9 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
-from solver.arrays import Floats
-from solver.reference.frames import MIN_POINTS, moved, rigid, within
+from solver.arrays import Bools, Floats
+from solver.geometry import rigid
+from solver.reference.frames import MIN_POINTS, moved, within
 from solver.reference.registration import gicp, normals_of, thinned
 
 NUDGE_REACHES = (4.0, 3.0, 2.0, 1.5, 1.0)  # of the voxel: how far each ICP step looks for a partner
@@ -57,7 +58,7 @@ class Surface:
                 pose = rigid(motion[:3, :3] @ pose[:3, :3], centre + motion[:3, 3])
         return pose
 
-    def _pair(self, placed: Floats, reach_m: float) -> tuple[Floats, Floats, Floats]:
+    def _pair(self, placed: Floats, reach_m: float) -> tuple[Floats, Floats, Bools]:
         """For each point: its depth along the nearest map point's normal, that normal, and whether it is in reach."""
         distances, nearest = self._tree.query(placed, distance_upper_bound=reach_m)
         normals = self._normals.take(nearest, axis=0, mode="clip")

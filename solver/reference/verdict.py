@@ -5,11 +5,12 @@ Neither method checks free space or knows what its search left out, so neither c
 
 from solver.arrays import Floats
 from solver.result import Hypothesis, Result, Status
+from solver.stopwatch import Stopwatch
 
 MIN_FIT = 0.3  # share of returns on the map; a wrong pose reaches this on floor and ceiling alone
 
 
-def verdict(tied_T_map_base: Floats, fit: float, hurried: bool, stage_seconds: dict[str, float]) -> Result:
+def verdict(tied_T_map_base: Floats, fit: float, hurried: bool, clock: Stopwatch) -> Result:
     """`fit` is the share of returns that lie on the map. The tied poses, best first, split it as a probability."""
     hypotheses = tuple(Hypothesis(pose, fit / len(tied_T_map_base)) for pose in tied_T_map_base)
     if fit < MIN_FIT:
@@ -17,4 +18,4 @@ def verdict(tied_T_map_base: Floats, fit: float, hurried: bool, stage_seconds: d
     else:
         status = Status.AMBIGUOUS
         reason = f"{fit:.0%} of the returns tested lie on the map, but this method cannot rule out a look-alike"
-    return Result(status, hypotheses, reason, hurried=hurried, stage_seconds=stage_seconds)
+    return Result(status, hypotheses, reason, hurried=hurried, stage_seconds=clock.seconds)

@@ -1,5 +1,6 @@
 """The methods that `--method` can name. Each is imported only when it is built."""
 
+from collections.abc import Callable
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -28,7 +29,12 @@ def build_method(
     name: str, points: "MapPoints", *, up: "Floats | None" = None, memory_budget_bytes: int | None = None
 ) -> "Method":
     """Prepares the named method for one map."""
+    return load_method(name)(points, up=up, memory_budget_bytes=memory_budget_bytes)
+
+
+def load_method(name: str) -> "Callable[..., Method]":
+    """The named method's class, imported and compiled."""
     compile_method(name)
     module, attribute = METHODS[name]
-    method: Method = getattr(import_module(module), attribute)(points, up=up, memory_budget_bytes=memory_budget_bytes)
-    return method
+    constructor: Callable[..., Method] = getattr(import_module(module), attribute)
+    return constructor

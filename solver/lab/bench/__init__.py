@@ -1,0 +1,1 @@
+"""Compares methods, and switches within a method, over many worlds."""

@@ -1,0 +1,60 @@
+"""Runs every contender on every world, one process at a time."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+import numpy as np
+
+from solver.lab.bench.contenders import Contender
+from solver.lab.bench.summary import Figures, random_score, summarize
+from solver.lab.bench.trial import Trial, run_trial
+from solver.lab.bench.worlds import Source, opened
+from solver.lab.cases import cases_of
+from solver.runner.machine import describe_machine
+from solver.version import __version__
+
+
+@dataclass(frozen=True)
+class Section:
+    """The figures of one world, or of all together."""
+
+    name: str
+    random_score: float
+    figures: tuple[Figures, ...]
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    version: str
+    machine: str
+    seed: int
+    conditions: tuple[str, ...]
+    overall: Section
+    worlds: tuple[Section, ...]
+    trials: tuple[Trial, ...]
+
+
+def run_benchmark(
+    sources: Sequence[Source],
+    contenders: Sequence[Contender],
+    *,
+    count: int,
+    seed: int = 1,
+    conditions: tuple[str, ...] = (),
+    on_trial: Callable[[], object] = tuple,
+) -> Benchmark:
+    """`count` is the number of scans a world, at most. `seed` and `conditions` apply to the simulated ones."""
+    camera = any(contender.method == "sweep" and contender.use_camera for contender in contenders)
+    trials: list[Trial] = []
+    worlds = []
+    for source in sources:
+        with opened(source, seed, count, conditions, camera) as dataset:
+            cases = cases_of(dataset)[:count]
+            chance = random_score(dataset.map, np.array([case.T_map_true[:3, 3] for case in cases]))
+            for contender in contenders:
+                trials.append(run_trial(source.name, dataset.map, cases, contender))
+                on_trial()
+        worlds.append(Section(source.name, chance, summarize(trials[-len(contenders) :])))
+    overall = Section("all", fmean(world.random_score for world in worlds), summarize(trials))
+    return Benchmark(__version__, describe_machine(), seed, conditions, overall, tuple(worlds), tuple(trials))

@@ -1,0 +1,1 @@
+"""A plot each for `bench`, `diagnose` and `inspect`."""
