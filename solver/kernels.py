@@ -65,5 +65,7 @@ def compile_all() -> None:
     camera = Camera(np.array([[160.0, 0, 160], [0, 160, 100], [0, 0, 1]]), np.eye(4), lambda: stripes)
     sweep = walls(600) + rng.normal(0, 0.02, (600, 3))
     scan = Scan(sweep, np.eye(4), np.array([0.0, 0, -1]), BeamPattern(16, 90, -45, 45, 0.1, 50), camera)
-    Localizer(walls(40_000)).locate(scan)
+    localizer = Localizer(walls(40_000))
+    localizer.locate(scan)
+    localizer.locate(1.5 * walls(60_000))  # dense, and of another room: the search starts coarse and widens
     _receipt().touch()
