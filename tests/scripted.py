@@ -46,6 +46,7 @@ class Scripted:
         self.constants = {
             "points": Measured(sum(map(len, points)), "", "in the map"),
             "up": Measured((0.0, 0.0, 1.0) if up is None else tuple(up), "", "the map's up"),
+            "budget": Measured(memory_budget_bytes, "bytes", "for the map"),
             "origin": Measured(tuple(UTM_M), "m", "of the map"),
         }
 

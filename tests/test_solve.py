@@ -15,11 +15,13 @@ from click.testing import CliRunner
 from PIL import Image
 from scripted import UTM_M, Order, start_process, true_pose, write_data, write_scenario
 
+from io_schema.layout import find_dataset
 from io_schema.predictions import read_predictions
 from io_schema.run_record import read_run_record
 from io_schema.submission import read_submission
 from solver.cli import cli
 from solver.runner.methods import METHODS
+from solver.runner.run import Run, Settings
 
 SCHEMA = Path(__file__).parents[1] / "docs/predictions.schema.json"
 
@@ -197,6 +199,13 @@ def test_the_memory_budget_reaches_the_method_and_limits_the_workers(solver, dat
     record = read_run_record(data / "output/run.json")
     assert record.memory_budget_mb == 330
     assert record.workers < 4
+
+
+@pytest.mark.parametrize(("left_s", "map_bytes"), [(3600, 470e6), (-1, 100e6)])
+def test_a_short_time_budget_thins_the_map_as_far_as_the_method_allows(monkeypatch, data, left_s, map_bytes):
+    monkeypatch.setitem(METHODS, "sweep", ("scripted", "Scripted"))
+    settings = Settings(time_budget_s=left_s, memory_budget_bytes=700_000_000)
+    assert Run(find_dataset(data), settings, time.monotonic()).prepare().constants["budget"].value == map_bytes
 
 
 def test_inspect_prints_constants_with_units(solver, data):

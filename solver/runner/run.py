@@ -9,7 +9,7 @@ from threading import Event
 
 import numpy as np
 
-from io_schema.clouds import open_cloud
+from io_schema.clouds import Cloud, open_cloud
 from io_schema.errors import InputError
 from io_schema.layout import Dataset
 from solver.errors import BudgetError, MapError, SolverError
@@ -19,6 +19,7 @@ from solver.runner.ledger import Ledger
 from solver.runner.loading import load_scan
 from solver.runner.machine import MEGABYTE, available_cpus, available_memory_bytes, memory_budget, resident_bytes
 from solver.runner.methods import DEFAULT_METHOD, build_method, compile_method
+from solver.runner.pace import map_bytes_in_time
 from solver.runner.schedule import Attempt, Schedule
 
 DEFAULT_TIME_BUDGET_S = 6 * 3600.0  # a million ordinary scans
@@ -74,10 +75,8 @@ class Run:
         self._phase_starts["kernels"] = time.monotonic()
         compile_method(self.settings.method)
         self._phase_starts["map"] = time.monotonic()
-        up = None if self.settings.map_up is None else np.array(self.settings.map_up)
-        map_bytes = max(self.memory_budget_bytes - PROGRAM_BYTES, 1)
         try:
-            method = build_method(self.settings.method, cloud, up=up, memory_budget_bytes=map_bytes)
+            method = self._build(cloud)
         except BudgetError as error:
             raise self._too_little_memory(error.needed_bytes) from error
         except MapError as error:
@@ -86,6 +85,20 @@ class Run:
             raise MapError(f"{self.dataset.map}: out of memory; give the true limit as --memory-budget") from error
         self.constants = method.constants
         return method
+
+    def _build(self, cloud: Cloud) -> Method:
+        up = None if self.settings.map_up is None else np.array(self.settings.map_up)
+        build = partial(build_method, self.settings.method, cloud, up=up)
+        room_bytes = self.memory_budget_bytes - PROGRAM_BYTES
+        left_s = self.started + self.settings.time_budget_s - time.monotonic()
+        timely_bytes = map_bytes_in_time(cloud.count, left_s) if self.settings.method == DEFAULT_METHOD else math.inf
+        try:
+            return build(memory_budget_bytes=max(int(min(room_bytes, timely_bytes)), 1))
+        except BudgetError as error:
+            if error.needed_bytes > room_bytes:
+                raise
+            least_bytes = math.ceil(error.needed_bytes)  # only time is short: the thinnest map is the best hope
+        return build(memory_budget_bytes=least_bytes)
 
     def _too_little_memory(self, map_bytes: float) -> BudgetError:
         needed_mb = math.ceil((PROGRAM_BYTES + map_bytes) / MEGABYTE)
