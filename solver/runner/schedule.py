@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from io_schema.predictions import Prediction
 
-FIRST_PASS_SHARE = 0.6  # of the time that is left after start-up; the rest covers overruns and second tries
+FIRST_PASS_SHARE = 0.8  # of the time that is left after start-up; the rest covers overruns and second tries
 RETRY_GROWTH = 3.0  # a second try starts over, so it gets this many times what the first took, or it is wasted
 MIN_RETRY_GROWTH = 1.5  # with less than this left, a second try would end as the first did
 

@@ -19,6 +19,7 @@ POLL_S = 0.1  # how soon a signal is acted on
 SAVE_EVERY_S = 1.0  # what a hard kill can lose
 MAX_SAVING_SHARE = 0.05  # of the run's time: long files are saved less often, which keeps the cost linear
 EXIT_S = 0.1  # kept back for the last save and for giving the memory back
+EXIT_SHARE = 0.01  # of the budget, kept back as well: a long run has more of both to do
 
 
 class Outcome(NamedTuple):
@@ -30,7 +31,7 @@ class Outcome(NamedTuple):
 
 def supervise(run: Run, paths: OutputPaths, show_progress: Callable[[int], object] = lambda done: None) -> Outcome:
     """Does the run's work and writes its files. Call it from the main thread."""
-    deadline = run.started + run.settings.time_budget_s - EXIT_S
+    deadline = run.started + (1 - EXIT_SHARE) * run.settings.time_budget_s - EXIT_S
     saving_s, next_save = 0.0, time.monotonic() + SAVE_EVERY_S
     pool = ThreadPoolExecutor(1)
     with _noting_signals() as signals:
