@@ -54,7 +54,8 @@ def open_compressed(path: Path, start: int, count: int, record: Record) -> Sourc
                 raise FormatError(DAMAGED)
             streams = [iter([body]) for _ in "xyz"]
         else:
-            streams = [_unpack_in_parts(path, start, packed) for _ in "xyz"]
+            ends = _part_ends(path, start, packed)
+            streams = [_unpack_in_parts(path, start, ends) for _ in "xyz"]
         fields = zip(streams, record.offsets, record.types, strict=True)
         columns = [_column(stream, offset * count, count, dtype) for stream, offset, dtype in fields]
         yield from map(stack_columns, zip(*columns, strict=True))
@@ -74,18 +75,28 @@ def _unpack(stream: bytes, most_bytes: int) -> bytes:
     return body
 
 
-def _unpack_in_parts(path: Path, start: int, packed: int) -> Iterator[bytes]:
-    window = pending = b""
+def _part_ends(path: Path, start: int, packed: int) -> list[int]:
+    """Positions in the file, about PART_BYTES apart, at which a token ends."""
+    ends = [start]
+    with path.open("rb") as file:
+        while (left := start + packed - file.seek(ends[-1])) > 0:
+            if not (length := next(re.finditer(WHOLE_TOKENS, file.read(min(left, PART_BYTES)))).end()):
+                raise FormatError(DAMAGED)
+            ends.append(ends[-1] + length)
+    return ends[1:]
+
+
+def _unpack_in_parts(path: Path, start: int, ends: list[int]) -> Iterator[bytes]:
+    window = b""
     with path.open("rb") as file:
         file.seek(start)
-        for length in piece_lengths(packed, PART_BYTES):
-            pending += file.read(length)
-            end = next(re.finditer(WHOLE_TOKENS, pending)).end()
+        for end in ends:
+            tokens = file.read(end - file.tell())
             runs = (window[i : i + LITERAL_BYTES] for i in range(0, len(window), LITERAL_BYTES))
             literals = b"".join(bytes([len(run) - 1]) + run for run in runs)
-            body = _unpack(literals + pending[:end], len(window) + end * MAX_EXPANSION)
+            body = _unpack(literals + tokens, len(window) + len(tokens) * MAX_EXPANSION)
             yield body[len(window) :]
-            window, pending = body[-WINDOW_BYTES:], pending[end:]
+            window = body[-WINDOW_BYTES:]
 
 
 def _column(stream: Iterator[bytes], skip_bytes: int, count: int, dtype: np.dtype[Any]) -> Iterator[NDArray[Any]]:
