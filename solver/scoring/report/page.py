@@ -28,7 +28,8 @@ MAX_PAGE_BYTES = 7_800_000  # the promise is 8 MB; the rest is for the sentences
 MAX_LISTED = 1000  # rows of the table; the map still shows every pose
 MAX_MAP_POINTS = 4_000_000  # drawn and searched; spaces a warehouse's points about 0.15 m apart
 MIN_MAP_POINTS = 200_000
-BYTES_PER_MAP_POINT = 80  # the peak, while the sample is indexed and drawn
+BYTES_PER_MAP_POINT = 110  # the peak, while the sample is indexed and drawn
+PAGE_WORK_BYTES = 50_000_000  # for the images and the copies of the page
 OVERVIEW_PIXELS = 1_500_000
 
 
@@ -45,7 +46,8 @@ class Sources:
 
 def render_report(sources: Sources, spare_memory_bytes: int) -> bytes:
     entries = list_entries(sources.answers, sources.truth, sources.grades)
-    map_points = int(np.clip(spare_memory_bytes // BYTES_PER_MAP_POINT, MIN_MAP_POINTS, MAX_MAP_POINTS))
+    affordable = (spare_memory_bytes - PAGE_WORK_BYTES) // BYTES_PER_MAP_POINT
+    map_points = min(max(affordable, MIN_MAP_POINTS), MAX_MAP_POINTS)
     sample = MapSample(sources.cloud, sources.cloud.count, up_in_map(entries, sources.load_scan), map_points)
     run, listed = sources.run, entries[:MAX_LISTED]
     scene = {
