@@ -56,7 +56,7 @@ def test_a_scan_is_found_in_a_tilted_utm_map_with_strays_and_never_called_confid
     T_utm_map = rigid(levelling(up).T, np.array([5e5, 5.4e6, 300]))
     pieces = [points @ T_utm_map[:3, :3].T + T_utm_map[:3, 3], np.array([[np.nan, 0, 0], [1e9, 0, 0]])]
     T_base_lidar = rigid(np.diag([1.0, -1, -1]), np.array([0.3, 0.1, 0.2]))  # upside down, off-centre
-    returns = np.vstack([sample.scan.points * [1, -1, -1], [[np.inf, 0, 0], [0, 0, 0]]])
+    returns = np.vstack([sample.scan.points * [1, -1, -1], [[np.inf, 0, 0], [0, 0, 0], [1e9, 0, 0]]])
     T_utm_base = T_utm_map @ sample.T_map_base @ rigid(np.eye(3), -T_base_lidar[:3, 3])
 
     scan = replace(sample.scan, points=returns, T_base_lidar=T_base_lidar)
@@ -81,7 +81,7 @@ def test_a_variant_searches_differently_and_still_finds_the_scan(change, room):
 
 
 def test_on_a_dev_like_warehouse_racks_weigh_least_and_the_ceiling_much():
-    plan = plan_bands(LevelMap.of(Simulation(build_world("warehouse_dev")).map_points(), None), np.inf)
+    plan = plan_bands(LevelMap.of([Simulation(build_world("warehouse_dev")).map_points()], None), np.inf)
     bottoms_m, tops_m = plan.edges_m[:-1] - plan.floor.level_m, plan.edges_m[1:] - plan.floor.level_m
     floor, *weights, roof = plan.weights
     assert floor == roof == 0
@@ -104,21 +104,21 @@ def test_the_sensor_height_comes_from_the_floor_returns_if_there_are_any(world, 
 def test_a_pose_over_lower_ground_is_also_tried_on_that_ground():
     x, y, z = np.random.default_rng(0).uniform(0, (30, 10, 3), (60_000, 3)).T
     ground = np.column_stack([x, y, np.where(x < 10, 0, 2)])
-    floor = plan_bands(LevelMap.of(np.vstack([ground, np.column_stack([x, 0 * y, z + 2])]), None), np.inf).floor
+    floor = plan_bands(LevelMap.of([ground, np.column_stack([x, 0 * y, z + 2])], None), np.inf).floor
     poses = rigid(np.array([np.eye(3)] * 2), np.array([[5.0, 5, 3], [25, 5, 3]]))
     assert floor.with_reseated(poses)[:, :3, 3] == pytest.approx(np.array([[5, 5, 3], [25, 5, 3], [5, 5, 1]]))
 
 
 def test_a_memory_budget_coarsens_the_grid_of_bands():
     points = Simulation(build_world("yard")).map_points()[::10]
-    free, tight = (Bands(points, None, budget).constants["grid_cell"].value for budget in (None, 25_000_000))
+    free, tight = (Bands(points, None, budget).constants["grid_cell"].value for budget in (None, 222_000_000))
     assert tight > 2 * free
 
 
 @pytest.mark.parametrize("method", [Baseline, Bands])
 def test_what_cannot_be_solved_is_named(method, room):
     points, sample = room
-    with pytest.raises(BudgetError, match=r"needs about \d+ MB"):
+    with pytest.raises(BudgetError, match=r"needs at least \d+ MB"):
         method(points, None, 1_000_000)
     with pytest.raises(MapError, match="in metres"):
         method(points * 1000)

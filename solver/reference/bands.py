@@ -6,17 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from solver.arrays import Floats
-from solver.reference.correlator import (
-    BYTES_PER_CELL_AND_BAND,
-    HEADING_STEP_DEG,
-    Correlator,
-    Peaks,
-    band_images,
-    require_memory,
-)
+from solver.reference.correlator import BYTES_PER_CELL_AND_BAND, HEADING_STEP_DEG, Correlator, Peaks, band_images
 from solver.reference.floor import sensor_height_m
 from solver.reference.frames import LevelMap, LevelScan, to_grid, to_map
 from solver.reference.measure import EDGES_ABOVE_FLOOR_M, plan_bands
+from solver.reference.memory import affordable, spare_bytes
 from solver.reference.registration import thinned
 from solver.reference.surface import Surface
 from solver.reference.verdict import verdict
@@ -60,11 +54,10 @@ class Bands:
         variant: Variant = Variant(),
     ) -> None:
         self._variant = variant
-        self._map = LevelMap.of(points, up)
-        point_bytes = BYTES_PER_POINT * len(self._map.points)
+        self._map = LevelMap.of(affordable(points, BYTES_PER_POINT, memory_budget_bytes), up)
         cell_bytes = BYTES_PER_CELL_AND_BAND * len(EDGES_ABOVE_FLOOR_M)
-        require_memory(point_bytes + MIN_GRID_CELLS * cell_bytes, memory_budget_bytes)
-        self._plan = plan = plan_bands(self._map, ((memory_budget_bytes or math.inf) - point_bytes) / cell_bytes)
+        spare = spare_bytes(BYTES_PER_POINT * len(self._map.points) + MIN_GRID_CELLS * cell_bytes, memory_budget_bytes)
+        self._plan = plan = plan_bands(self._map, MIN_GRID_CELLS + spare / cell_bytes)
         weights = np.r_[1.0, plan.weights[1:]] if variant.floor_band else plan.weights
         self._fine = self._first = Correlator(plan.images, plan.edges_m, weights, plan.cell_m)
         if variant.coarse_to_fine:

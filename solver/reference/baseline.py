@@ -4,8 +4,9 @@ import numpy as np
 
 from solver.arrays import Floats
 from solver.geometry import rigid
-from solver.reference.correlator import Correlator, band_images, require_memory
+from solver.reference.correlator import Correlator, band_images
 from solver.reference.frames import MIN_POINTS, LevelMap, LevelScan, to_grid, to_map, within
+from solver.reference.memory import affordable, spare_bytes
 from solver.reference.registration import point_to_plane, thinned
 from solver.reference.verdict import verdict
 from solver.result import MapPoints, Measured, Result, Trace
@@ -30,12 +31,12 @@ class Baseline:
     """A `Method`. `up` is the map's up vector, z by default."""
 
     def __init__(self, points: MapPoints, up: Floats | None = None, memory_budget_bytes: int | None = None) -> None:
-        self._map = LevelMap.of(points, up)
+        self._map = LevelMap.of(affordable(points, BYTES_PER_POINT, memory_budget_bytes), up)
         self._edges_m = EDGES_OF_HEIGHT * (self._map.size_m[2] + 1e-3)  # the top band holds the highest point too
         self._window_m = min(MAX_WINDOW_M, float(self._map.size_m[:2].min()) / WINDOWS_PER_NARROW_SIDE)
         self._correlator = Correlator(band_images(self._map, self._edges_m, CELL_M), self._edges_m, WEIGHTS, CELL_M)
         self.bytes_per_worker = self._correlator.bytes_per_search
-        require_memory(BYTES_PER_POINT * len(self._map.points) + self.bytes_per_worker, memory_budget_bytes)
+        spare_bytes(BYTES_PER_POINT * len(self._map.points) + self.bytes_per_worker, memory_budget_bytes)
 
     @property
     def constants(self) -> dict[str, Measured]:

@@ -9,7 +9,6 @@ import numpy as np
 from scipy import fft
 
 from solver.arrays import Array, Bools, Floats, Ints
-from solver.errors import BudgetError
 from solver.geometry import about_z, rigid
 from solver.reference.frames import LevelMap
 
@@ -61,13 +60,6 @@ def band_images(level_map: LevelMap, edges_m: Floats, cell_m: float) -> Bools:
     rows, columns = (np.minimum((v / cell_m).astype(np.int32), n - 1) for v, n in zip((x, y), shape, strict=True))
     images[np.searchsorted(edges_m.astype(np.float32), z, side="right"), rows, columns] = True
     return images[1:-1]
-
-
-def require_memory(needed_bytes: int, budget_bytes: int | None) -> None:
-    if budget_bytes is not None and needed_bytes > budget_bytes:
-        needed_mb, budget_mb = needed_bytes / 1e6, budget_bytes / 1e6
-        message = f"this method needs about {needed_mb:.0f} MB for this map; the budget is {budget_mb:.0f} MB"
-        raise BudgetError(message, needed_bytes)
 
 
 class Correlator:

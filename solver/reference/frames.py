@@ -1,16 +1,17 @@
 """Brings a map and a scan into level frames, which is all that a top-down correlation can compare."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from solver.arrays import Floats
+from solver.arrays import Bools, Floats
 from solver.errors import MapError, ScanError
 from solver.geometry import UP, levelling, rigid
-from solver.result import MapPoints
 from solver.scan import Scan
 
 MIN_POINTS = 32  # fewer cannot hold six degrees of freedom against noise
+MAX_RANGE_M = 1000.0  # no LiDAR sees farther; NaN and infinite returns fail this test too
 MAX_AREA_M2 = 5e6  # of the bounding box; at 0.25 m a cell, a scan of a larger one takes many minutes
 MAX_SIDE_M = 2e4  # float32 still holds millimetres
 BULK_SAMPLE = 100_000  # points; enough to find where the bulk of a map lies
@@ -26,8 +27,7 @@ class LevelMap:
     T_map_grid: Floats
 
     @classmethod
-    def of(cls, points: MapPoints, up: Floats | None) -> "LevelMap":
-        pieces = [points] if isinstance(points, np.ndarray) else points
+    def of(cls, pieces: Iterable[Floats], up: Floats | None) -> "LevelMap":
         axes = np.concatenate([np.empty((3, 0), np.float32), *(piece.T for piece in pieces)], axis=1)
         axes = _without_strays(np.ascontiguousarray(axes))
         R_grid_map: Floats = np.eye(3)
@@ -62,7 +62,7 @@ class LevelScan:
     @classmethod
     def of(cls, scan: Scan) -> "LevelScan":
         points = np.asarray(scan.points, float)
-        points = points[np.isfinite(points).all(axis=1) & points.any(axis=1)]
+        points = points[(np.abs(points) < MAX_RANGE_M).all(axis=1) & points.any(axis=1)]
         if len(points) < MIN_POINTS:
             raise ScanError(f"the scan has {len(points)} usable returns; at least {MIN_POINTS} are needed")
         gravity = np.zeros(3) if scan.gravity_in_base is None else np.nan_to_num(scan.gravity_in_base)
@@ -83,12 +83,13 @@ def to_grid(level_map: LevelMap, T_map_base: Floats, scan: LevelScan) -> Floats:
 
 def moved(T: Floats, points: Floats) -> Floats:
     """The (n, 3) points under one transform, or (k, n, 3) under a stack of k."""
-    return points @ T[..., :3, :3].swapaxes(-1, -2) + T[..., None, :3, 3]
+    return np.asarray(points @ T[..., :3, :3].swapaxes(-1, -2) + T[..., None, :3, 3])
 
 
 def within(points: Floats, range_m: float) -> Floats:
     """The points no farther than this from the origin, seen from above."""
-    return points.compress(np.hypot(points[:, 0], points[:, 1]) <= range_m, axis=0)
+    near: Bools = np.hypot(points[:, 0], points[:, 1]) <= range_m
+    return points[near]
 
 
 def _without_strays(axes: Floats) -> Floats:
