@@ -78,7 +78,7 @@ def to_map(level_map: LevelMap, T_grid_level: Floats, scan: LevelScan) -> Floats
 
 def to_grid(level_map: LevelMap, T_map_base: Floats, scan: LevelScan) -> Floats:
     """`T_grid_level`: the inverse of `to_map`."""
-    return np.linalg.inv(level_map.T_map_grid) @ T_map_base @ np.linalg.inv(scan.T_level_base)
+    return np.asarray(np.linalg.inv(level_map.T_map_grid) @ T_map_base @ np.linalg.inv(scan.T_level_base))
 
 
 def moved(T: Floats, points: Floats) -> Floats:
