@@ -5,7 +5,7 @@ import numpy as np
 from solver.arrays import Floats
 from solver.compiled.jit import kernel
 from solver.maps.patches import Surface
-from solver.refine.matching import Matches, Noise, empty_matches, match_patches
+from solver.refine.matching import Matches, Noise, empty_matches, match_patches, prefer_near_side
 from solver.refine.steps import accumulate, take_step
 
 _ROUGH_VOXELS, _FINE_VOXELS = 0.3, 0.04  # the residual that is expected at the first step, and at the last
@@ -39,6 +39,8 @@ def _align_each(
         expected = first_voxels
         for _ in range(_MOST_STEPS):
             match_patches(surface, points, poses[i], matches)
+            if first_voxels == _ROUGH_VOXELS:
+                prefer_near_side(surface, points, poses[i], matches)
             noise = Noise(0.0, expected * voxel_m + surface.noise_m, 0.0)
             fit[i] = accumulate(surface, points, poses[i], matches, noise, no_weak, system)
             moved = take_step(system, voxel_m, reach_m, poses[i]) / voxel_m

@@ -1,7 +1,8 @@
 """Matches returns on thin or small things to the face that the sensor can see.
 
 One patch averages both sides of a thin wall, or all four of a post. Here its raw points are split into flat faces by
-random sampling, and a beam takes the first face that it meets.
+random sampling, and a beam takes the first face that it meets. Thin things mostly stand upright, so where a patch has
+too few points to show a face, those above and below it are added.
 """
 
 import math
@@ -35,12 +36,13 @@ from solver.maps.voxels import nearest_corner, point_in_voxel, rank_of
 from solver.refine.matching import FLAT_NOISES, Matches
 
 _MOST_PATCHES = 400
-_MOST_POINTS = 96  # of a patch
-_MOST_FACES = 4
-_FEWEST_POINTS = 6  # of a face
-_TRIALS = 40
+_ENOUGH_POINTS, _MOST_POINTS = 100, 200  # of a patch
+_MOST_STOREYS = 7  # patches in the column
+_MOST_FACES = 8
+_FEWEST_POINTS, _LEAST_SHARE = 7, 0.07  # of a face
+_TRIALS = 48
 _INLIER_NOISES = 2.5
-_RIM_VOXELS = 0.08  # a face reaches a little beyond its outermost points
+_RIM_VOXELS = 0.03  # a face reaches a little beyond its outermost points
 _NEAR_MISS_VOXELS = 0.4
 _NORMAL, _CENTRE, _ACROSS, _HALF_SIZE, _ERRORS = range(5)
 
@@ -48,6 +50,7 @@ _NORMAL, _CENTRE, _ACROSS, _HALF_SIZE, _ERRORS = range(5)
 class Faces(NamedTuple):
     """The faces found so far, in voxels from their patch's corner, and room to find more."""
 
+    up: Vector
     patches: CellTable  # by rank
     count: Ints  # (patches,)
     shape: Floats  # (patches, faces, 5, 3): normal, centre, in-plane axis, half sizes, thickness and tilt
@@ -55,48 +58,51 @@ class Faces(NamedTuple):
     moments: Floats  # (1, 10) scratch
 
 
-def no_faces() -> Faces:
+def no_faces(up: Floats) -> Faces:
     count, shape = np.empty(_MOST_PATCHES, np.int64), np.empty((_MOST_PATCHES, _MOST_FACES, 5, 3))
-    return Faces(empty_table(_MOST_PATCHES), count, shape, np.empty((_MOST_POINTS, 3)), np.empty((1, MOMENTS)))
+    scratch = np.empty((_MOST_POINTS, 3)), np.empty((1, MOMENTS))
+    return Faces((float(up[0]), float(up[1]), float(up[2])), empty_table(_MOST_PATCHES), count, shape, *scratch)
 
 
 @inline
-def _gather(surface: Surface, corner: Cell, points: Floats) -> int:
+def _gather(surface: Surface, corner: Cell, up: Vector, points: Floats) -> int:
     index, count = surface.index, 0
-    for side in range(8):
-        back = (-(side & 1), -(side >> 1 & 1), -(side >> 2))
-        rank = rank_of(index, (corner[0] + back[0], corner[1] + back[1], corner[2] + back[2]))
-        if rank >= 0:
-            start = int(index.first_point[rank])
-            for i in range(start, min(index.first_point[rank + 1], start + _MOST_POINTS // 4)):
-                if count < _MOST_POINTS:
-                    put(points, count, point_in_voxel(index, i, back))
-                    count += 1
+    rise = times(up, 2 / max(abs(up[0]), abs(up[1]), abs(up[2])))  # from one patch to the next that shares no voxel
+    for storey in range(_MOST_STOREYS):
+        x, y, z = nearest_corner(times(rise, (storey + 1) // 2 * (1 if storey % 2 else -1)))
+        for side in range(8 if count < _ENOUGH_POINTS else 0):
+            voxel = (x - (side & 1), y - (side >> 1 & 1), z - (side >> 2))
+            rank = rank_of(index, (corner[0] + voxel[0], corner[1] + voxel[1], corner[2] + voxel[2]))
+            start, end = (int(index.first_point[rank]), int(index.first_point[rank + 1])) if rank >= 0 else (0, 0)
+            for i in range(start, min(end, start + _MOST_POINTS // 8, start + _MOST_POINTS - count)):
+                put(points, count, point_in_voxel(index, i, voxel))
+                count += 1
     return count
 
 
 @inline
-def _likeliest_plane(points: Floats, count: int, tolerance: float) -> tuple[Vector, Vector]:
-    best, most = ((0.0, 0.0, 0.0), (0.0, 0.0, 1.0)), 0
+def _likeliest_plane(points: Floats, count: int, up: Vector, tolerance: float) -> tuple[Vector, Vector]:
+    """Of every eight trials, one is level, one is free, and six are upright."""
+    best, most = ((0.0, 0.0, 0.0), up), 0
     for trial in range(_TRIALS):
-        dice = scramble(trial * 131 + count)
+        dice = scramble(trial * 211 + count)
         a = row(points, (dice & 1023) * count >> 10)
         b, c = row(points, (dice >> 10 & 1023) * count >> 10), row(points, (dice >> 20 & 1023) * count >> 10)
-        normal = unit(cross(minus(b, a), minus(c, a)))
+        normal = up if trial % 8 == 0 else unit(cross(minus(b, a), minus(c, a) if trial % 8 == 1 else up))
         offset, inliers = dot(normal, a), 0
         for i in range(count if dot(normal, normal) > 0.5 else 0):
             inliers += abs(dot(normal, row(points, i)) - offset) < tolerance
         if inliers > most:
             best, most = (a, normal), inliers
-        if trial >= _TRIALS // 5 and most > 0.45 * count:
+        if most * trial > 4 * count:
             break
     return best
 
 
 @inline
-def _split_off_face(faces: Faces, count: int, tolerance: float, shape: Floats) -> int:
+def _split_off_face(faces: Faces, count: int, fewest: float, tolerance: float, shape: Floats) -> int:
     """Describes the largest face in `shape`, removes its points, and returns the number left, or -1 for no face."""
-    centre, normal = _likeliest_plane(faces.points, count, tolerance)
+    centre, normal = _likeliest_plane(faces.points, count, faces.up, tolerance)
     thickness = width = inliers = 0.0
     for _ in range(2):
         for k in range(MOMENTS):
@@ -105,10 +111,10 @@ def _split_off_face(faces: Faces, count: int, tolerance: float, shape: Floats) -
             if abs(dot(normal, minus(row(faces.points, i), centre))) < tolerance:
                 add_moments(faces.moments, 0, row(faces.points, i))
         inliers = faces.moments[0, 0]
-        if inliers < _FEWEST_POINTS:
+        if inliers < fewest:
             return -1
         centre, normal, thickness, width = fit_plane(faces.moments, 0)
-    across = unit(cross(normal, (0.0, 0.0, 1.0) if abs(normal[2]) < 0.9 else (1.0, 0.0, 0.0)))
+    across = unit(cross(normal, faces.up if abs(dot(normal, faces.up)) < 0.9 else (0.6, 0.64, 0.48)))
     along = cross(normal, across)
     left, low_u, high_u, low_v, high_v = 0, 0.0, 0.0, 0.0, 0.0
     for i in range(count):
@@ -136,10 +142,11 @@ def _faces_of(surface: Surface, faces: Faces, corner: Cell) -> int:
     if slot >= 0 or faces.patches.used[0] == _MOST_PATCHES:
         return slot
     slot, found = insert(faces.patches, rank), 0
-    count = _gather(surface, corner, faces.points)
-    while found < _MOST_FACES and count >= _FEWEST_POINTS:
-        tolerance = _INLIER_NOISES * surface.noise_m / surface.index.voxel_m
-        count = _split_off_face(faces, count, tolerance, faces.shape[slot, found])
+    count = _gather(surface, corner, faces.up, faces.points)
+    fewest = max(_FEWEST_POINTS, _LEAST_SHARE * count)
+    tolerance = _INLIER_NOISES * surface.noise_m / surface.index.voxel_m
+    while found < _MOST_FACES and count >= fewest:
+        count = _split_off_face(faces, count, fewest, tolerance, faces.shape[slot, found])
         found += count >= 0
     faces.count[slot] = found
     return slot
@@ -156,7 +163,7 @@ def _face_met(shapes: Floats, count: int, at: Vector, direction: Vector) -> int:
         aside = plus(aside, times(direction, further))
         u, v = abs(dot(aside, across)), abs(dot(aside, cross(normal, across)))
         outside = max(u - shape[_HALF_SIZE, 0], v - shape[_HALF_SIZE, 1], _RIM_VOXELS)
-        if (outside, further) < least:
+        if (outside, further) < least and abs(further) < 1.0:
             best, least = k, (outside, further)
     return best
 

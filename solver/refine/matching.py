@@ -7,14 +7,17 @@ import numpy as np
 
 from solver.arrays import Floats
 from solver.compiled.jit import inline, kernel
-from solver.compiled.vectors import Vector, corner_of, dot, plus, position, put, rotated, row, times
-from solver.maps.patches import Surface, patch_at
+from solver.compiled.vectors import Cell, Vector, corner_of, dot, minus, plus, position, put, rotated, row, times
+from solver.maps.patches import Patch, Surface, patch_at
 from solver.maps.voxels import nearest_corner, rank_of
 
 FLAT_NOISES = 1.5  # a patch up to this many times the map's noise thick is flat
 _RANGE_NOISES_M = 0.005 * 2 ** np.arange(0, 4, 0.5)
 _MODEL_NOISES_M = 0.001 * 2 ** np.arange(0, 8.0)
 _NOISE_POINTS = 256
+_NOISE_SIGMAS = 5.0
+_NEAR_SIDE_VOXELS = 1.5  # the patch this far in front of a face no longer holds that face's points
+_PARALLEL_COSINE = 0.97
 
 
 class Noise(NamedTuple):
@@ -49,6 +52,13 @@ def residual_m(matches: Matches, i: int, at: Vector) -> float:
     return float(dot(row(matches.normal, i), at) - matches.offset_m[i])
 
 
+@inline
+def _assign(matches: Matches, i: int, patch: Patch, corner: Cell, voxel_m: float) -> None:
+    put(matches.normal, i, patch.normal)
+    matches.offset_m[i] = (dot(patch.normal, corner_of(corner)) + patch.offset) * voxel_m
+    matches.thickness_m[i], matches.tilt_rad[i] = patch.thickness * voxel_m, patch.tilt_rad
+
+
 @kernel
 def match_patches(surface: Surface, points: Floats, T_local_level: Floats, matches: Matches) -> None:
     voxel_m = surface.index.voxel_m
@@ -56,11 +66,43 @@ def match_patches(surface: Surface, points: Floats, T_local_level: Floats, match
         at = plus(rotated(T_local_level, row(points, i)), position(T_local_level))
         corner = nearest_corner(times(at, 1 / voxel_m))
         rank = rank_of(surface.index, corner)
-        patch = patch_at(surface, max(rank, 0))
-        put(matches.normal, i, patch.normal)
-        matches.offset_m[i] = (dot(patch.normal, corner_of(corner)) + patch.offset) * voxel_m
-        matches.thickness_m[i] = patch.thickness * voxel_m if rank >= 0 else math.inf
-        matches.tilt_rad[i] = patch.tilt_rad
+        _assign(matches, i, patch_at(surface, max(rank, 0)), corner, voxel_m)
+        if rank < 0:
+            matches.thickness_m[i] = math.inf
+
+
+@kernel
+def prefer_near_side(surface: Surface, points: Floats, T_local_level: Floats, matches: Matches) -> None:
+    """Moves matches from the far side of a wall, which the sensor cannot see, to the near side."""
+    voxel_m = surface.index.voxel_m
+    for i in range(len(points)):
+        if matches.thickness_m[i] == math.inf:
+            continue
+        beam, normal = rotated(T_local_level, row(points, i)), row(matches.normal, i)
+        at = plus(beam, position(T_local_level))
+        on_plane = times(minus(at, times(normal, residual_m(matches, i, at))), 1 / voxel_m)
+        towards = times(normal, -math.copysign(1.0, dot(normal, beam)))
+        corner = nearest_corner(plus(on_plane, times(towards, _NEAR_SIDE_VOXELS)))
+        rank = rank_of(surface.index, corner)
+        if rank >= 0:
+            patch = patch_at(surface, rank)
+            if patch.solid and abs(dot(patch.normal, normal)) > _PARALLEL_COSINE:
+                _assign(matches, i, patch, corner, voxel_m)
+
+
+@kernel
+def ignore_range_noise(surface: Surface, points: Floats, T: Floats, range_noise_m: float, matches: Matches) -> None:
+    """Matches each beam where it meets its plane. Else noise would pick the patch, and flat ones would get a biased few."""
+    voxel_m = surface.index.voxel_m
+    for i in range(len(points)):
+        beam = rotated(T, row(points, i))
+        at = plus(beam, position(T))
+        back = times(beam, residual_m(matches, i, at) / dot(row(matches.normal, i), beam))
+        if matches.thickness_m[i] < math.inf and dot(back, back) < (_NOISE_SIGMAS * range_noise_m) ** 2:
+            corner = nearest_corner(times(minus(at, back), 1 / voxel_m))
+            rank = rank_of(surface.index, corner) if corner != nearest_corner(times(at, 1 / voxel_m)) else -1
+            if rank >= 0:
+                _assign(matches, i, patch_at(surface, rank), corner, voxel_m)
 
 
 def learn_noise(surface: Surface, points: Floats, T_local_level: Floats) -> Noise:

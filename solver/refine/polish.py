@@ -8,7 +8,7 @@ from solver.arrays import Floats
 from solver.geometry import skew
 from solver.maps.patches import Surface
 from solver.refine.faces import match_faces, no_faces
-from solver.refine.matching import Noise, empty_matches, match_patches
+from solver.refine.matching import Noise, empty_matches, ignore_range_noise, match_patches
 from solver.refine.steps import accumulate, take_step
 from solver.scans.levelled import LevelledScan
 from solver.scans.thinning import sample
@@ -36,29 +36,33 @@ def polish(surface: Surface, scan: LevelledScan, T_local_level: Floats, noise: N
     matches, system, faces = empty_matches(len(points)), np.empty((6, 7)), None
     scale = np.array([1, 1, 1, reach_m, reach_m, reach_m])  # a step in metres, at the scan's reach
 
-    match_patches(surface, points, T, matches)
+    def match() -> None:
+        match_patches(surface, points, T, matches)
+        ignore_range_noise(surface, points, T, noise.range_m, matches)
+        if faces is not None:
+            match_faces(surface, points, T, faces, matches)
+
+    match()
     accumulate(surface, points, T, matches, noise, np.empty((0, 4, 3)), system)
     information, directions = np.linalg.eigh(system[:, :6] / np.outer(scale, scale))
     frail = directions.T[information < _WEAK_SHARE * information[-1]]
     if information[0] > max(_GOOD_ENOUGH_M**-2, 1e-3 * information[-1]):
         frail = frail[:0]
     elif crisp:
-        faces = no_faces()
+        faces = no_faces(T[:3, 2])
         seeds = scan.points[: len(points)]  # well spread, so that the faces for which there is room are too
         match_patches(surface, seeds, T, matches)
         match_faces(surface, seeds, T, faces, matches)
-        match_patches(surface, points, T, matches)
+        match()
     weak = np.hstack([frail / scale, frail * scale]).reshape(-1, 4, 3)
 
     moved_m = 0.0
     for step in range(_MOST_STEPS):
         if moved_m > 0.02 * voxel_m:
-            match_patches(surface, points, T, matches)
-        if faces is not None and (step == 0 or moved_m > 0.02 * voxel_m):
-            match_faces(surface, points, T, faces, matches)
+            match()
         if step > 0 or len(weak) or faces is not None:
             accumulate(surface, points, T, matches, noise, weak, system)
-        hessian = system[:, :6].copy()
+        hessian = (system[:, :6] + system[:, :6].T) / 2
         moved_m = take_step(system, voxel_m, reach_m, T)
         if moved_m < _SETTLED_M + 0.1 * noise.model_m:
             break

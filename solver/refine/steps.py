@@ -9,21 +9,25 @@ from solver.maps.patches import Surface
 from solver.refine.matching import Matches, Noise, residual_m, variance
 
 _ROBUST_SIGMAS = 3.5  # a residual this large has a quarter of the weight
-_TILT_SIGMAS = 3.0
+_TILT_SIGMAS = 3.5
+_SHAPELESS_RAD = 0.1  # so rough a patch is a thing in its own right, not a tilted piece of floor
+_SLIDE_M = 0.025  # a grip is slight if an error the size of the map's noise would slide the pose further than this
 
 
 @inline
-def _without_noise(normal: Vector, turn: Vector, beam: Vector, tilt_rad: float, weak: Floats) -> tuple[Vector, Vector]:
-    """Removes a plane's grip on each weak direction if the error of its normal could explain that grip.
+def _vote(normal: Vector, turn: Vector, beam: Vector, tilt_rad: float, lever: float, weak: Floats) -> tuple[Vector, Vector]:
+    """A plane's say in the step: its Jacobian, with slight grips on each weak direction played down.
 
-    Otherwise a thousand slightly tilted floor patches would outvote the one post that really fixes a road's axis.
-    `weak` holds each direction as a step, followed by its dual.
+    Otherwise a thousand floor patches, each a little tilted by noise, would outvote the one post that fixes a road's
+    axis, and a millimetre of error in a tunnel's wall would slide the pose by centimetres. `weak` holds each direction
+    as a step, followed by its dual.
     """
     for k in range(len(weak)):
         grip = dot(normal, row(weak[k], 0)) + dot(turn, row(weak[k], 1))
-        moved = plus(row(weak[k], 0), cross(row(weak[k], 1), beam))
-        if abs(grip) < _TILT_SIGMAS * tilt_rad * length(moved):
-            normal, turn = minus(normal, times(row(weak[k], 2), grip)), minus(turn, times(row(weak[k], 3), grip))
+        moved = length(plus(row(weak[k], 0), cross(row(weak[k], 1), beam)))
+        if abs(grip) > _TILT_SIGMAS * tilt_rad * moved or tilt_rad > _SHAPELESS_RAD:
+            grip *= (lever * moved) ** 2 / ((lever * moved) ** 2 + grip**2)
+        normal, turn = minus(normal, times(row(weak[k], 2), grip)), minus(turn, times(row(weak[k], 3), grip))
     return normal, turn
 
 
@@ -35,7 +39,7 @@ def accumulate(
     for a in range(6):
         for b in range(7):
             system[a, b] = 0.0
-    fitting = 0.0
+    fitting, lever = 0.0, min(surface.noise_m / _SLIDE_M, 0.5)
     for i in range(len(points)):
         if matches.thickness_m[i] == math.inf:
             continue
@@ -43,11 +47,12 @@ def accumulate(
         residual = residual_m(matches, i, plus(beam, position(T)))
         spread = variance(surface, noise, matches.thickness_m[i], normal, beam)
         fit = (_ROBUST_SIGMAS**2 * spread / (_ROBUST_SIGMAS**2 * spread + residual**2)) ** 2
-        normal, turn = _without_noise(normal, cross(beam, normal), beam, matches.tilt_rad[i], weak)
-        terms = (normal[0], normal[1], normal[2], turn[0], turn[1], turn[2], -residual)
+        turn = cross(beam, normal)
+        push, twist = _vote(normal, turn, beam, matches.tilt_rad[i], lever, weak)
+        votes, terms = push + twist, normal + turn + (-residual,)
         for a in range(6):
             for b in range(7):
-                system[a, b] += fit / spread * terms[a] * terms[b]
+                system[a, b] += fit / spread * votes[a] * terms[b]
         fitting += fit
     return fitting / len(points)
 

@@ -14,7 +14,7 @@ from solver.scans.levelled import LevelledScan
 from solver.scans.silence import silent_beams
 from solver.search.suppression import distinct
 from solver.verify.beams import FITS, STRAY, THROUGH, UNMAPPED, UNSURE, judge
-from solver.verify.evidence import weigh
+from solver.verify import evidence
 
 _ROUNDS = (500, 2500, 12_000)  # beams
 _ALIGN_POINTS = 1500
@@ -35,7 +35,6 @@ class Fit:
     through: float
     unmapped: float
     upright_on_map: float  # of the upright returns alone, which a level floor cannot flatter
-    blame: float
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,6 @@ class Standing:
     fit: Fit  # of the best
     noise: Noise
     finished: bool  # false if time ran out
-    debug: object = None
 
     def finalists(self, scan: LevelledScan) -> Floats:
         """The poses that were not beaten, for another levelling of the same sweep."""
@@ -60,7 +58,7 @@ def run_contest(place: PreparedMap, scan: LevelledScan, poses: Floats, fits: Flo
     poses = poses[distinct(poses, SAME_PLACE_M, SAME_HEADING_RAD, len(poses))]
     noise = learn_noise(surface, scan.points, poses[0])
     log_odds, live = np.zeros(len(poses)), np.arange(len(poses))
-    first_verdicts, first_blame, finished = np.empty((0, 0), np.uint8), np.empty(0), True
+    first_verdicts, finished = np.empty((0, 0), np.uint8), True
     for beams in _ROUNDS:
         rivals = poses[live]
         if beams != _ROUNDS[0]:
@@ -73,12 +71,9 @@ def run_contest(place: PreparedMap, scan: LevelledScan, poses: Floats, fits: Flo
         verdicts = judge(place, scan, ends, rivals, noise)
         if beams == _ROUNDS[-1]:
             ends, verdicts = _with_silence(place, scan, rivals, noise, ends, verdicts)
-        evidence = weigh(verdicts, ends, surface.index.voxel_m)
         if beams == _ROUNDS[0]:
-            first_verdicts, first_blame = verdicts, evidence.blame
-        odds = evidence.log_odds()
-        log_odds[live] = odds - odds.max()
-        debug = (beams, len(live), evidence)
+            first_verdicts = verdicts
+        odds = log_odds[live] = evidence.log_odds(verdicts, ends, surface.index.voxel_m)
         live = live[np.argsort(-odds, kind="stable")]
         live = live[log_odds[live] > _BEATEN]
         if len(live) == 1:
@@ -87,8 +82,8 @@ def run_contest(place: PreparedMap, scan: LevelledScan, poses: Floats, fits: Flo
             finished = False
             break
     order = np.argsort(-log_odds, kind="stable")[: np.count_nonzero(np.isfinite(log_odds))]
-    fit = _fit_of(first_verdicts[order[0]], scan, float(first_blame[order[0]]))
-    return Standing(scan, poses[order], log_odds[order], fit, noise, finished, debug)
+    fit = _fit_of(first_verdicts[order[0]], scan)
+    return Standing(scan, poses[order], log_odds[order], fit, noise, finished)
 
 
 def _with_silence(
@@ -101,8 +96,8 @@ def _with_silence(
     return np.vstack([ends, silent]), np.hstack([verdicts, blocked])
 
 
-def _fit_of(verdicts: Array, scan: LevelledScan, blame: float) -> Fit:
+def _fit_of(verdicts: Array, scan: LevelledScan) -> Fit:
     shares = np.bincount(verdicts, minlength=THROUGH + 1) / len(verdicts)
     upright = verdicts[np.flatnonzero(scan.upright[: len(verdicts)])]
     upright_on_map = float(np.mean(upright <= UNSURE)) if len(upright) else 0.0
-    return Fit(shares[FITS] + shares[UNSURE], shares[STRAY], shares[THROUGH], shares[UNMAPPED], upright_on_map, blame)
+    return Fit(shares[FITS] + shares[UNSURE], shares[STRAY], shares[THROUGH], shares[UNMAPPED], upright_on_map)

@@ -1,60 +1,67 @@
-"""Turns the beams' verdicts into odds between poses, using only the beams on which two poses disagree."""
+"""Turns the beams' verdicts into odds between poses, using only the beams on which two poses disagree.
+
+Contradictions are counted in *spots*: a beam alone counts 1, and each doubling of the beams that end in one spot adds 1.
+Each kind is weighed against how common it is at the better pose, so on a map full of holes stray returns mean little
+while beams through walls still decide.
+"""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from solver.arrays import Array, Floats, Ints
 from solver.compiled.cells import group
 from solver.compiled.jit import kernel
-from solver.verify.beams import FITS, UNMAPPED
+from solver.verify.beams import FITS, UNMAPPED, UNSURE
 
-_SPOT_VOXELS = 4  # beams that end this close together are mostly one piece of evidence
-_BLAME = np.array([0.0, 0.0, 0.25, 1.0, 1.0])  # by verdict; a return where nothing is mapped may well be right
-_BACKGROUND, _BACKGROUND_SHARE = 0.5, 0.1
-_PATIENCE = 15.0
-
-
-class Evidence(NamedTuple):
-    """In spots: a beam alone counts 1, and each doubling of the beams in its spot adds 1."""
-
-    leader: int
-    blame: Floats  # (poses,) all that contradicts each
-    against: Floats  # (poses,) what contradicts each where the leader fits
-    favouring: Floats  # (poses,) what contradicts the leader where each fits
-
-    def log_odds(self) -> Floats:
-        """Of each pose against the leader. The leader's own contradictions show how often the truth has some."""
-        noise = self.blame[self.leader]
-        background = _BACKGROUND + _BACKGROUND_SHARE * noise
-        surprise = np.abs(np.log((self.against + background) / (self.favouring + background)))
-        odds: Floats = (self.favouring - self.against) * surprise / (1 + noise / _PATIENCE)
-        return odds
+_KINDS = 3  # UNMAPPED, STRAY and THROUGH
+_SPOT_VOXELS = 4
+_BACKGROUND_SPOTS = 0.4  # expected of the true pose where a rival has none, on a perfect map
+_BACKGROUND_SHARE = 0.1  # and this share of those that it has in all
+_SPOTS_PER_OBJECT = 15.0  # the more has changed, the more of the contradictions come in clumps
+_MOST_FOR_UNMAPPED = 6.0  # nats: reaching over the map's edge is one event, however many beams do it
+_COVERAGE_NATS = 5.0  # for each factor of e in the returns that a pose explains
 
 
-def weigh(verdicts: Array, ends: Floats, voxel_m: float) -> Evidence:
+def log_odds(verdicts: Array, ends: Floats, voxel_m: float) -> Floats:
+    """Of each pose against the best."""
+    if len(verdicts) == 1:
+        return np.zeros(1)
     spots, table = group(ends, _SPOT_VOXELS * voxel_m)
-    blame, against, favouring = np.empty((3, len(verdicts)))
-    tally, anything = np.zeros(table.used[0]), np.full((1, len(ends)), FITS, np.uint8)
-    _blame_where_other_fits(verdicts, anything, spots, tally, blame)
-    leader = int(blame.argmin())
-    leaders = verdicts[leader : leader + 1]
-    _blame_where_other_fits(verdicts, leaders, spots, tally, against)
-    _blame_where_other_fits(leaders, verdicts, spots, tally, favouring)
-    return Evidence(leader, blame, against, favouring)
+
+    def count(blamed: Array, other: Array) -> Floats:
+        totals = np.zeros((len(verdicts), _KINDS))
+        _count_spots(blamed, other, spots, np.zeros((table.used[0], _KINDS)), totals)
+        return totals
+
+    blame = count(verdicts, np.full((1, len(ends)), FITS, np.uint8))
+    coverage = _COVERAGE_NATS * np.log1p(np.count_nonzero(verdicts <= UNSURE, axis=1))
+    leader = int(np.argmax(coverage - np.sqrt(blame[:, 1:]).sum(axis=1)))
+    for _ in range(3):  # pairwise odds need not be transitive, so whoever beats the leader is compared afresh
+        leaders = verdicts[leader : leader + 1]
+        against, favouring = count(verdicts, leaders), count(leaders, verdicts)
+        noise = np.minimum(blame, blame[leader])
+        background = _BACKGROUND_SPOTS + _BACKGROUND_SHARE * noise
+        surprise = np.abs(np.log((against + background) / (favouring + background)))
+        by_kind = (favouring - against) * surprise / (1 + noise / _SPOTS_PER_OBJECT)
+        by_kind[:, 0] = np.clip(by_kind[:, 0], -_MOST_FOR_UNMAPPED, _MOST_FOR_UNMAPPED)
+        odds: Floats = by_kind.sum(axis=1) + coverage - coverage[leader]
+        if odds.max() < 0.5:
+            break
+        leader = int(odds.argmax())
+    return odds - odds.max()
 
 
 @kernel
-def _blame_where_other_fits(blamed: Array, other: Array, spots: Ints, tally: Floats, totals: Floats) -> None:
-    """Either set of verdicts may be a single row, which then meets every row of the other."""
+def _count_spots(blamed: Array, other: Array, spots: Ints, tally: Floats, totals: Floats) -> None:
+    """By kind, what contradicts a pose where the other fits. A single row of verdicts meets every row of the other."""
     for k in range(len(totals)):
         own, others = blamed[k % len(blamed)], other[k % len(other)]
         for i in range(len(spots)):
             if own[i] >= UNMAPPED and others[i] == FITS:
-                tally[spots[i]] += _BLAME[own[i]]
-        totals[k] = 0.0
+                tally[spots[i], own[i] - UNMAPPED] += 1
         for spot in range(len(tally)):
-            if tally[spot] > 0:
-                totals[k] += min(tally[spot], math.log2(1 + tally[spot]))
-                tally[spot] = 0.0
+            for kind in range(_KINDS):
+                if tally[spot, kind] > 0:
+                    totals[k, kind] += math.log2(1 + tally[spot, kind])
+                    tally[spot, kind] = 0.0
