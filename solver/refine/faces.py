@@ -33,7 +33,7 @@ from solver.compiled.vectors import (
 )
 from solver.maps.patches import Surface
 from solver.maps.voxels import nearest_corner, point_in_voxel, rank_of
-from solver.refine.matching import FLAT_NOISES, Matches
+from solver.refine.matching import Matches
 
 _MOST_PATCHES = 400
 _ENOUGH_POINTS, _MOST_POINTS = 100, 200  # of a patch
@@ -42,6 +42,7 @@ _MOST_FACES = 8
 _FEWEST_POINTS, _LEAST_SHARE = 7, 0.07  # of a face
 _TRIALS = 48
 _INLIER_NOISES = 2.5
+_SEVERAL_FACES_NOISES = 2.5  # a thinner patch is one face, a little rough or curved
 _RIM_VOXELS = 0.03  # a face reaches a little beyond its outermost points
 _NEAR_MISS_VOXELS = 0.4
 _NORMAL, _CENTRE, _ACROSS, _HALF_SIZE, _ERRORS = range(5)
@@ -173,7 +174,7 @@ def match_faces(surface: Surface, points: Floats, T_local_level: Floats, faces: 
     """Improves the matches on patches that are not flat, earliest points first."""
     voxel_m = surface.index.voxel_m
     for i in range(len(points)):
-        if not FLAT_NOISES * surface.noise_m < matches.thickness_m[i] < math.inf:
+        if not _SEVERAL_FACES_NOISES * surface.noise_m < matches.thickness_m[i] < math.inf:
             continue
         beam = rotated(T_local_level, row(points, i))
         at = times(plus(beam, position(T_local_level)), 1 / voxel_m)

@@ -8,6 +8,7 @@ from solver.compiled.vectors import Vector, cross, dot, length, minus, plus, pos
 from solver.maps.patches import Surface
 from solver.refine.matching import Matches, Noise, residual_m, variance
 
+_Row = tuple[float, float, float, float, float, float, float]
 _ROBUST_SIGMAS = 3.5  # a residual this large has a quarter of the weight
 _TILT_SIGMAS = 3.5
 _SHAPELESS_RAD = 0.1  # so rough a patch is a thing in its own right, not a tilted piece of floor
@@ -31,14 +32,19 @@ def _vote(normal: Vector, turn: Vector, beam: Vector, tilt_rad: float, lever: fl
     return normal, turn
 
 
+@inline
+def _add(sums: _Row, factor: float, terms: _Row) -> _Row:
+    left = plus(sums[:3], times(terms[:3], factor))
+    return left + plus(sums[3:6], times(terms[3:6], factor)) + (sums[6] + terms[6] * factor,)
+
+
 @kernel
 def accumulate(
     surface: Surface, points: Floats, T: Floats, matches: Matches, noise: Noise, weak: Floats, system: Floats
 ) -> float:
     """Writes the normal equations as a 6 x 7 matrix, and returns the share of the points that fit."""
-    for a in range(6):
-        for b in range(7):
-            system[a, b] = 0.0
+    zero = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+    x = y = z = about_x = about_y = about_z = zero  # rows as tuples stay in registers
     fitting, lever = 0.0, min(surface.noise_m / _SLIDE_M, 0.5)
     for i in range(len(points)):
         if matches.thickness_m[i] == math.inf:
@@ -46,14 +52,17 @@ def accumulate(
         beam, normal = rotated(T, row(points, i)), row(matches.normal, i)
         residual = residual_m(matches, i, plus(beam, position(T)))
         spread = variance(surface, noise, matches.thickness_m[i], normal, beam)
-        fit = (_ROBUST_SIGMAS**2 * spread / (_ROBUST_SIGMAS**2 * spread + residual**2)) ** 2
+        weight = spread / (spread + (residual / _ROBUST_SIGMAS) ** 2) ** 2
         turn = cross(beam, normal)
         push, twist = _vote(normal, turn, beam, matches.tilt_rad[i], lever, weak)
-        votes, terms = push + twist, normal + turn + (-residual,)
-        for a in range(6):
-            for b in range(7):
-                system[a, b] += fit / spread * votes[a] * terms[b]
-        fitting += fit
+        push, twist, terms = times(push, weight), times(twist, weight), normal + turn + (-residual,)  # noqa: RUF005
+        x, y, z = _add(x, push[0], terms), _add(y, push[1], terms), _add(z, push[2], terms)
+        about_x, about_y = _add(about_x, twist[0], terms), _add(about_y, twist[1], terms)
+        about_z = _add(about_z, twist[2], terms)
+        fitting += weight * spread
+    for a, sums in enumerate((x, y, z, about_x, about_y, about_z)):
+        for b in range(7):
+            system[a, b] = sums[b]
     return fitting / len(points)
 
 
