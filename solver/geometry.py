@@ -66,19 +66,31 @@ def square_count(normals: Floats, up: Floats) -> int:
     return int(np.count_nonzero((lean < _SQUARE_RAD) | (lean > np.cos(_SQUARE_RAD))))
 
 
-def find_vertical(normals: Floats, roughly: Floats) -> Floats:
-    """The direction near `roughly` along which walls stand. Where walls leave it open, floors decide."""
+def likely_verticals(normals: Floats, given: Floats, apart_rad: float) -> list[Floats]:
+    """The given vertical, the one along which walls stand, and the floor's normal, where each is new."""
+    floor = _floor_normal(normals, given)
+    verticals = [given]
+    for candidate in (_along_walls(normals, floor), floor):
+        if all(angle_between(candidate, known) > apart_rad for known in verticals):
+            verticals.append(candidate)
+    return verticals
+
+
+def _floor_normal(normals: Floats, roughly: Floats) -> Floats:
+    """The commonest normal within 45 degrees of `roughly`."""
     lean = normals @ roughly
     floors = (normals * np.sign(lean)[:, None])[np.abs(lean) > np.cos(_WIDEST_TILT_RAD)]
-    up, floor_scatter, count = roughly, np.outer(roughly, roughly), 0
-    if len(floors):
-        alike = floors[:: len(floors) // _FLOOR_TRIALS + 1] @ floors.T > np.cos(_FLOOR_TOLERANCE_RAD)
-        floors = floors[alike[alike.sum(axis=1).argmax()]]
-        up, count = floors.sum(axis=0) / np.linalg.norm(floors.sum(axis=0)), len(floors)
-        floor_scatter = np.outer(up, up)
+    if len(floors) == 0:
+        return roughly
+    alike = floors[:: len(floors) // _FLOOR_TRIALS + 1] @ floors.T > np.cos(_FLOOR_TOLERANCE_RAD)
+    total: Floats = floors[alike[alike.sum(axis=1).argmax()]].sum(axis=0)
+    return total / np.linalg.norm(total)
+
+
+def _along_walls(normals: Floats, floor: Floats) -> Floats:
+    up = floor
     for tolerance_rad in _WALL_TOLERANCES_RAD:
         walls = normals[np.abs(normals @ up) < tolerance_rad]
-        floor_weight = _FLOOR_VOTE * len(walls) + (2.0 if count else 0.5)
-        axis = np.linalg.eigh(walls.T @ walls - floor_weight * floor_scatter)[1][:, 0]
+        axis = np.linalg.eigh(walls.T @ walls - (_FLOOR_VOTE * len(walls) + 0.5) * np.outer(floor, floor))[1][:, 0]
         up = axis if axis @ up > 0 else -axis
     return up

@@ -15,7 +15,7 @@ from solver.search.attempts import attempts
 from solver.search.shortlist import shortlist
 from solver.stopwatch import Stopwatch
 from solver.verify.contest import Standing, run_contest
-from solver.verify.decision import is_clean, is_fair, rank, status_of
+from solver.verify.decision import rank, status_of
 
 _Y_UP_HINT = " The map seems to have y up; if so, give it --map-up y."
 
@@ -66,7 +66,7 @@ class Localizer:
             if trace is not None:
                 trace.proposed = np.concatenate([trace.proposed, self._in_map(found.proposed, attempt.scan)])
                 trace.shortlist = self._in_map(standing.T_local_level, attempt.scan)
-            settled = is_clean(standing.fit) or (attempt.thorough and is_fair(standing.fit))
+            settled = standing.fit.clean or (attempt.thorough and standing.fit.fair)
             searched = settled and found.complete and standing.finished
             if settled or clock.late:
                 break

@@ -120,10 +120,13 @@ def _grid_of(marks: Array, cell_m: float) -> Grid:
     z, word, band = np.nonzero(bits[_GROUND].reshape(*bits.shape[1:3], -1, ROWS).any(axis=3))
     for _ in range(_MAPPED_REACH_CELLS):
         _spread(mapped, both_ways=True)
+    unmapped = ~mapped
+    for _ in range(_MAPPED_REACH_CELLS):  # gaps stay closed, but the map's edge goes back to where it was
+        _spread(unmapped, both_ways=True)
     for layer in (ANY, UPRIGHT):
         _spread(bits[layer])
         bits[layer, 1:] |= bits[layer, :-1]
-    np.bitwise_or(bits[ANY], ~mapped, out=bits[ANY_OR_UNMAPPED])
+    np.bitwise_or(bits[ANY], unmapped, out=bits[ANY_OR_UNMAPPED])
     stands = np.column_stack([(word - 1) * COLUMNS, (band - 1) * ROWS, z])
     return Grid(cell_m, bits, stands, mapped.reshape(len(mapped), -1, ROWS)[word, band])
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from solver.arrays import Floats
 from solver.errors import BudgetError, MapError
-from solver.geometry import UP, angle_between, find_vertical, square_count
+from solver.geometry import UP, angle_between, likely_verticals, square_count
 from solver.maps.grids import Pyramid, build_pyramid
 from solver.maps.indexing import build_index
 from solver.maps.patches import Surface, fit_patches, sample_patches
@@ -16,7 +16,7 @@ from solver.result import MapPoints, Measured
 from solver.search.headings import wall_histogram
 
 MOST_POINTS = 2_000_000_000  # points are counted in 32 bits
-SAME_VERTICAL_RAD = np.radians(0.5)  # the sweep's cells absorb a smaller tilt
+_SAME_VERTICAL_RAD = np.radians(0.5)  # the sweep's cells absorb a smaller tilt
 _BYTES_PER_POINT = 6.0
 _BYTES_PER_VOXEL = 50.0  # its two or so patches, and its share of the tiles
 _POINTS_PER_VOXEL = 7.0
@@ -36,8 +36,9 @@ class PreparedMap:
     origin: Floats  # (3,)
     surface: Surface
     pyramid: Pyramid
-    verticals: tuple[Floats, ...]  # unit vectors that may point up, likeliest first
+    verticals: list[Floats]  # unit vectors that may point up, likeliest first
     wall_area_m2: Floats  # by the direction that walls face in the grids' frame
+    solid_share: float  # of the patches; low in a map that is sparse, full of holes or mostly foliage
     seems_y_up: bool
     constants: dict[str, Measured]
 
@@ -48,18 +49,16 @@ def prepare_map(points: MapPoints, up: Floats | None, memory_budget_bytes: int |
     keep_every, voxel_m = _resolution(surveyed, memory_budget_bytes)
     surface = fit_patches(build_index(lambda: pieces(points, surveyed.origin, keep_every), voxel_m))
 
-    normals, thickness, stride = sample_patches(surface.patches)
+    normals, thickness, solid, stride = sample_patches(surface.patches)
     flat = normals[thickness * voxel_m < 2 * surface.noise_m]
     given = UP if up is None else np.asarray(up, float) / np.linalg.norm(up)
-    measured = find_vertical(flat, given)
-    verticals: tuple[Floats, ...] = (given,)
-    if angle_between(measured, given) > SAME_VERTICAL_RAD:
-        verticals = tuple(sorted((given, measured), key=lambda vertical: -square_count(flat, vertical)))
+    verticals = sorted(likely_verticals(flat, given, _SAME_VERTICAL_RAD), key=lambda one: -square_count(flat, one))
 
     grid_bytes = _GRID_SHARE * memory_budget_bytes if memory_budget_bytes else _GRID_BYTES_WITHOUT_BUDGET
     pyramid = build_pyramid(surface, verticals[0], grid_bytes)
     planes = normals[thickness < _PLANE_THICKNESS_VOXELS] @ pyramid.T_grid_local[:3, :3].T
     wall_area_m2 = wall_histogram(planes) * stride * voxel_m**2 / 2  # a surface touches two layers of corners
+    solid_share = float(solid.mean())
     facing = (np.abs(flat) > 0.9).sum(axis=0)
     seems_y_up = up is None and bool(np.argmin(surveyed.size) == 1 and facing[1] > _Y_UP_RATIO * facing[2])
 
@@ -71,12 +70,13 @@ def prepare_map(points: MapPoints, up: Floats | None, memory_budget_bytes: int |
         "voxel": Measured(voxel_m, "m", "holds about eight points"),
         "surface_noise": Measured(surface.noise_m, "m", "thickness of a flat surface"),
         "patches": Measured(len(surface.patches), "", "small planes fitted to the points"),
+        "solid_share": Measured(solid_share, "", "of the patches, which have surface on all sides"),
         "up": Measured(tuple(verticals[0].tolist()), "", "the vertical, from walls and floors"),
         "tilt": Measured(math.degrees(angle_between(verticals[0], given)), "deg", "of the vertical from the up axis"),
         "search_cells": Measured(tuple(grid.cell_m for grid in pyramid.grids), "m", "levels of the sweep"),
         "wall_area": Measured(float(wall_area_m2.sum()), "m2", "of flat upright surfaces"),
     }
-    return PreparedMap(surveyed.origin, surface, pyramid, verticals, wall_area_m2, seems_y_up, constants)
+    return PreparedMap(surveyed.origin, surface, pyramid, verticals, wall_area_m2, solid_share, seems_y_up, constants)
 
 
 def _check_scale(surveyed: Survey) -> None:

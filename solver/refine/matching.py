@@ -8,14 +8,14 @@ import numpy as np
 from solver.arrays import Floats
 from solver.compiled.jit import inline, kernel
 from solver.compiled.vectors import Cell, Vector, corner_of, dot, minus, plus, position, put, rotated, row, times
-from solver.maps.patches import Patch, Surface, patch_at
+from solver.maps.patches import Patch, Surface, height_over, patch_at
 from solver.maps.voxels import nearest_corner, rank_of
 
 FLAT_NOISES = 1.5  # a patch up to this many times the map's noise thick is flat
 _RANGE_NOISES_M = 0.005 * 2 ** np.arange(0, 4, 0.5)
 _MODEL_NOISES_M = 0.001 * 2 ** np.arange(0, 8.0)
 _NOISE_POINTS = 256
-_NOISE_SIGMAS = 5.0
+_NOISE_SIGMAS = 3.5
 _NEAR_SIDE_VOXELS = 1.5  # the patch this far in front of a face no longer holds that face's points
 _PARALLEL_COSINE = 0.97
 
@@ -102,7 +102,9 @@ def ignore_range_noise(surface: Surface, points: Floats, T: Floats, range_noise_
             corner = nearest_corner(times(minus(at, back), 1 / voxel_m))
             rank = rank_of(surface.index, corner) if corner != nearest_corner(times(at, 1 / voxel_m)) else -1
             if rank >= 0:
-                _assign(matches, i, patch_at(surface, rank), corner, voxel_m)
+                patch = patch_at(surface, rank)
+                if abs(height_over(patch, corner, times(at, 1 / voxel_m))) * voxel_m < _NOISE_SIGMAS * range_noise_m:
+                    _assign(matches, i, patch, corner, voxel_m)
 
 
 def learn_noise(surface: Surface, points: Floats, T_local_level: Floats) -> Noise:

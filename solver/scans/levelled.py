@@ -9,7 +9,7 @@ import numpy as np
 from solver.arrays import Bools, Floats
 from solver.compiled.cells import CellTable
 from solver.errors import ScanError
-from solver.geometry import UP, angle_between, find_vertical, levelling, orthonormalized, rigid
+from solver.geometry import UP, levelling, likely_verticals, orthonormalized, rigid, square_count
 from solver.scan import Scan
 from solver.scans.structure import plane_normals, sensor_heights
 from solver.scans.thinning import thin, usable_returns
@@ -43,18 +43,16 @@ class LevelledScan:
 
 
 def levellings(scan: Scan, voxel_m: float) -> Iterator[LevelledScan]:
-    """The sweep levelled by gravity, then by its own walls and floors if they disagree. Without gravity, the reverse."""
+    """The sweep levelled by gravity, if that is known, then by its own walls and its floor where they disagree."""
     gravity = np.zeros(3) if scan.gravity_in_base is None else np.asarray(scan.gravity_in_base, float)
     has_gravity = bool(np.isfinite(gravity).all() and gravity.any())
     up_in_lidar = np.asarray(scan.T_base_lidar)[:3, :3].T @ (-gravity if has_gravity else UP)
     given = _level(scan, levelling(up_in_lidar), voxel_m)
     if has_gravity:
         yield given
-    measured_up = find_vertical(given.normals, UP)
-    if angle_between(measured_up, UP) > _TILT_WORTH_TRYING_RAD:
-        yield _level(scan, levelling(measured_up) @ given.R_level_lidar, voxel_m)
-    if not has_gravity:
-        yield given
+    verticals = likely_verticals(given.normals, UP, _TILT_WORTH_TRYING_RAD)
+    for up in sorted(verticals[has_gravity:], key=lambda one: -square_count(given.normals, one)):
+        yield given if up is UP else _level(scan, levelling(up) @ given.R_level_lidar, voxel_m)
 
 
 def _level(scan: Scan, R_level_lidar: Floats, voxel_m: float) -> LevelledScan:

@@ -32,31 +32,6 @@ def thin(points: Floats, voxel_m: float) -> tuple[Floats, Bools, CellTable]:
     return np.take(thinned, order, axis=0), upright[order], voxels
 
 
-def sample(points: Floats, count: int) -> Floats:
-    """About `count` points in their own order, far ones by preference.
-
-    Thinning favours the returns that noise carried into a voxel of their own. This choice is blind to noise.
-    """
-    if len(points) <= count:
-        return points
-    ranges_m = np.linalg.norm(points[:: len(points) // 256 + 1], axis=1)
-    sure_m = ranges_m.mean() * len(points) / count
-    for _ in range(3):  # the range from which every point is kept
-        sure_m *= np.minimum(ranges_m / sure_m, 1).mean() * len(points) / count
-    kept = np.empty_like(points)
-    return kept[: _keep_by_range(points, sure_m, kept)]
-
-
-@kernel
-def _keep_by_range(points: Floats, sure_m: float, kept: Floats) -> int:
-    count = 0
-    for i in range(len(points)):
-        point = row(points, i)
-        put(kept, count, point)
-        count += (scramble(i) * 2.0**-31 * sure_m) ** 2 < dot(point, point)
-    return count
-
-
 @kernel
 def _turn_usable(points: Floats, R: Floats, kept: Floats) -> int:
     count = 0

@@ -10,13 +10,16 @@ from solver.scans.levelled import LevelledScan, levellings
 from solver.search.sweep import Breadth
 
 # The map is complete and up to date.
-_STRICT = Breadth(most_misses=0.25, slack=0.03, first_tiles=8000, kept_tiles=256, shortlist=16)
+_STRICT = Breadth(most_misses=0.25, slack=0.03, first_tiles=8000, kept_tiles=1000, shortlist=16, most_ties=1000)
 # Things have moved, or the far returns are unmapped or thrown off by a small tilt.
 _NEAR = Breadth(most_misses=0.7, slack=0.12, first_tiles=10_000, kept_tiles=400, shortlist=24, near_share=0.6)
 # The scan reaches over the map's edge.
 _OVER_EDGE = Breadth(most_misses=0.4, slack=0.15, first_tiles=10_000, kept_tiles=800, shortlist=48, forgive_unmapped=True)
+# The scan is tilted by a few degrees, which lifts far floor out of its cells but leaves upright things in theirs.
+_UPRIGHT = Breadth(most_misses=0.6, slack=0.15, first_tiles=20_000, kept_tiles=400, shortlist=48, upright_only=True)
 # Neither the ground nor the walls in the scan are what they seem. This one always proposes something.
-_ANYTHING = Breadth(1.0, 0.15, first_tiles=60_000, kept_tiles=600, shortlist=48, near_share=0.4, trust_scan=False)
+_ANYTHING = Breadth(1.0, 0.15, first_tiles=30_000, kept_tiles=600, shortlist=48, near_share=0.4, trust_scan=False)
+_FORGIVEN_FRAMES = 3
 
 
 class Attempt(NamedTuple):
@@ -32,6 +35,6 @@ def attempts(place: PreparedMap, scan: Scan) -> Iterator[Attempt]:
         for up in place.verticals:
             frames.append((levelled, up))
             yield Attempt(levelled, up, (_STRICT,), thorough=False)
-    for breadths in ((_NEAR, _OVER_EDGE), (_ANYTHING,)):
-        for levelled, up in frames:
-            yield Attempt(levelled, up, breadths, thorough=True)
+    for levelled, up in frames[:_FORGIVEN_FRAMES]:
+        yield Attempt(levelled, up, (_NEAR, _OVER_EDGE), thorough=True)
+    yield Attempt(*frames[0], (_UPRIGHT, _ANYTHING), thorough=True)

@@ -13,7 +13,6 @@ from solver.search.sweep import propose
 
 _REPEAT_CELLS = 2.5  # poses closer than this align to the same place
 _REPEAT_RAD = 0.03
-_MOST_TIES = 2000  # past this the place is featureless, and the answer says that rivals remain
 _ALIGN_POINTS = 250
 
 
@@ -30,10 +29,10 @@ def shortlist(place: PreparedMap, attempt: Attempt, carried: Floats, deadline: f
     radius_m, scan = _REPEAT_CELLS * place.pyramid.grids[0].cell_m, attempt.scan
     for breadth in attempt.breadths:
         poses, ties, all_swept = propose(place, scan, attempt.up, breadth, deadline)
-        chosen = distinct(poses, radius_m, max(radius_m / scan.reach_m, _REPEAT_RAD), breadth.shortlist, ties, _MOST_TIES)
+        chosen = distinct(poses, radius_m, max(radius_m / scan.reach_m, _REPEAT_RAD), breadth.shortlist, ties, breadth.most_ties)
         proposed.append(poses)
         kept.append(poses[chosen])
-        complete &= all_swept and len(chosen) < _MOST_TIES
+        complete &= all_swept and len(chosen) < breadth.most_ties
     poses = np.concatenate(kept)
     fits = align(place.surface, scan.points[:_ALIGN_POINTS], poses, scan.reach_m, rough=True)
     return Shortlist(np.concatenate(proposed), poses, fits, complete)

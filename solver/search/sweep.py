@@ -32,7 +32,7 @@ _REACH_QUANTILE = 0.9  # a heading step moves this share of the probes by less t
 _CELLS_PER_REACH = 6  # on a coarser grid, the scan is a blob that fits anywhere
 _STRICT_EVERY = 4  # where unmapped space is forgiven, these probes still ask for a surface, or the void would win
 _TIE_SHARE = 0.02  # of the probes: poses this close to the best are never cut to save work
-_MOST_TIED_TILES = 8192  # a featureless place ties everywhere; past this the search reports that it is incomplete
+_TIED_TILES = 4  # times those otherwise kept; a featureless place ties everywhere, and past this the search reports that it is incomplete
 _CHANCE_SAMPLES = 24
 _TILES_PER_CALL = 20_000  # between two looks at the clock
 
@@ -46,8 +46,10 @@ class Breadth:
     first_tiles: int  # the sweep starts on the finest grid that needs no more tiles times views than this
     kept_tiles: int  # from each level, besides ties
     shortlist: int  # poses, besides ties
+    most_ties: int = 150  # past this the place is featureless, and the answer says that rivals remain
     near_share: float = 1.0  # probes come from this nearest share of the returns
     forgive_unmapped: bool = False
+    upright_only: bool = False
     trust_scan: bool = True  # to give the sensor's height, and to rule out headings
 
 
@@ -91,10 +93,13 @@ def propose(place: PreparedMap, scan: LevelledScan, up: Floats, breadth: Breadth
 
 def _choose_probes(scan: LevelledScan, breadth: Breadth) -> tuple[Probes, float]:
     pool = scan.points[: 16 * _PROBES]
+    upright = scan.upright[: len(pool)]
+    if breadth.upright_only and upright.any():
+        pool, upright = pool[upright], upright[upright]
     ranges_m = np.hypot(pool[:, 0], pool[:, 1])
     near = np.flatnonzero(ranges_m <= _quantile(ranges_m, breadth.near_share))[:_PROBES]
     chosen = np.resize(near, -(-len(near) // BATCH) * BATCH)
-    layers = np.where(scan.upright[chosen], UPRIGHT, ANY)
+    layers = np.where(upright[chosen], UPRIGHT, ANY)
     if breadth.forgive_unmapped:
         layers[np.arange(len(layers)) % _STRICT_EVERY != 0] = ANY_OR_UNMAPPED
     probes = Probes(pool[chosen], layers, np.ones(len(chosen) // BATCH))
@@ -175,8 +180,8 @@ def _sweep_level(grid: Grid, probes: Probes, work: Work, breadth: Breadth, deadl
             if len(order) > breadth.kept_tiles:
                 bounds[0] = min(bounds[0], max(misses[order[breadth.kept_tiles]] - 1, misses.min() + _tie_slack(probes)))
             order = order[misses[order] <= bounds[0]]
-            if len(order) > _MOST_TIED_TILES:
-                order, bounds[0], complete = order[:_MOST_TIED_TILES], misses[order[_MOST_TIED_TILES]] - 1, False
+            if len(order) > (most := _TIED_TILES * breadth.kept_tiles):
+                order, bounds[0], complete = order[:most], misses[order[most]] - 1, False
             kept = Tiles(*(column[order] for column in tiles))
             if late or cursor[0] == views or bounds[0] < 0:
                 return kept, complete and not late

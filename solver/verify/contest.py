@@ -13,7 +13,8 @@ from solver.refine.matching import Noise, learn_noise
 from solver.scans.levelled import LevelledScan
 from solver.scans.silence import silent_beams
 from solver.search.suppression import distinct
-from solver.verify.beams import FITS, STRAY, THROUGH, UNMAPPED, UNSURE, judge
+from solver.verify.beams import judge
+from solver.verify.fit import Fit, fit_of
 from solver.verify import evidence
 
 _ROUNDS = (500, 2500, 12_000)  # beams
@@ -22,19 +23,9 @@ _SILENT_BEAMS = 6000
 _SILENCE_TRUSTED = 0.01  # if even the best pose blocks more of the silent beams, silence means nothing here
 _BEAMS_PER_ROUND = 500_000  # summed over the poses
 _BEATEN = -9.0  # log-odds at which a pose leaves the contest
+_DOUBTFUL = -6.0  # unless its limited log-odds are still this high
 _HOPELESS_FIT = 0.5  # of the best aligned pose's
 SAME_PLACE_M, SAME_HEADING_RAD = 0.25, np.radians(2.5)  # half of what counts as a right answer
-
-
-@dataclass(frozen=True)
-class Fit:
-    """Shares of a pose's beams."""
-
-    on_map: float
-    stray: float  # returns in mapped space, but on nothing
-    through: float
-    unmapped: float
-    upright_on_map: float  # of the upright returns alone, which a level floor cannot flatter
 
 
 @dataclass(frozen=True)
@@ -57,32 +48,34 @@ def run_contest(place: PreparedMap, scan: LevelledScan, poses: Floats, fits: Flo
     poses = poses[order[fits[order] >= _HOPELESS_FIT * fits.max()]]
     poses = poses[distinct(poses, SAME_PLACE_M, SAME_HEADING_RAD, len(poses))]
     noise = learn_noise(surface, scan.points, poses[0])
-    log_odds, live = np.zeros(len(poses)), np.arange(len(poses))
-    first_verdicts, finished = np.empty((0, 0), np.uint8), True
-    for beams in _ROUNDS:
-        rivals = poses[live]
-        if beams != _ROUNDS[0]:
-            align(surface, scan.points[:_ALIGN_POINTS], rivals, scan.reach_m, rough=False)
-            poses[live], unique = rivals, distinct(rivals, SAME_PLACE_M, SAME_HEADING_RAD, len(rivals))
-            log_odds[np.delete(live, unique)] = -np.inf
-            live, rivals = live[unique], rivals[unique]
-            noise = learn_noise(surface, scan.points, rivals[0])
-        ends = scan.spread(max(min(beams, _BEAMS_PER_ROUND // len(live)), _ROUNDS[0]))
-        verdicts = judge(place, scan, ends, rivals, noise)
-        if beams == _ROUNDS[-1]:
-            ends, verdicts = _with_silence(place, scan, rivals, noise, ends, verdicts)
-        if beams == _ROUNDS[0]:
-            first_verdicts = verdicts
-        odds = log_odds[live] = evidence.log_odds(verdicts, ends, surface.index.voxel_m)
-        live = live[np.argsort(-odds, kind="stable")]
-        live = live[log_odds[live] > _BEATEN]
-        if len(live) == 1:
+    log_odds, live, finished = np.zeros(len(poses)), np.arange(len(poses)), True
+    ends = scan.points[: max(min(_ROUNDS[0], _BEAMS_PER_ROUND // 4 // len(poses)), _ROUNDS[0] // 4)]
+    first_verdicts = verdicts = judge(place, scan, ends, poses, noise)
+    for beams in (*_ROUNDS[1:], 0):
+        weight, log_odds[live] = evidence.log_odds(verdicts, ends, surface.index.voxel_m)
+        order = np.argsort(-weight, kind="stable")
+        standing = (weight > _BEATEN) | (log_odds[live] > _DOUBTFUL)
+        leader, live = live[order[0]], live[order[standing[order]]]
+        fit = fit_of(place, scan, first_verdicts[leader])
+        if len(live) == 1 or beams == 0 or not fit.plausible:
             break
-        if beams != _ROUNDS[-1] and time.perf_counter() > deadline:
+        if time.perf_counter() > deadline:
             finished = False
             break
-    order = np.argsort(-log_odds, kind="stable")[: np.count_nonzero(np.isfinite(log_odds))]
-    fit = _fit_of(first_verdicts[order[0]], scan)
+        # Only a clean fit can tell its rivals apart by a few beams.
+        beams = min(beams, _BEAMS_PER_ROUND // (1 if fit.clean else 8) // len(live))
+        if beams < 1.5 * len(ends):
+            break
+        rivals = poses[live]
+        align(surface, scan.points[: min(_ALIGN_POINTS, beams // 3)], rivals, scan.reach_m, rough=False)
+        poses[live], unique = rivals, distinct(rivals, SAME_PLACE_M, SAME_HEADING_RAD, len(rivals))
+        log_odds[np.delete(live, unique)] = -np.inf
+        live, rivals = live[unique], rivals[unique]
+        noise, ends = learn_noise(surface, scan.points, rivals[0]), scan.spread(beams)
+        verdicts = judge(place, scan, ends, rivals, noise)
+        if beams > _ROUNDS[1] and len(rivals) > 1:
+            ends, verdicts = _with_silence(place, scan, rivals, noise, ends, verdicts)
+    order = np.lexsort((np.arange(len(poses)) != leader, -log_odds))[: np.count_nonzero(np.isfinite(log_odds))]
     return Standing(scan, poses[order], log_odds[order], fit, noise, finished)
 
 
@@ -94,10 +87,3 @@ def _with_silence(
     if np.count_nonzero(blocked, axis=1).min() > _SILENCE_TRUSTED * len(silent):
         return ends, verdicts
     return np.vstack([ends, silent]), np.hstack([verdicts, blocked])
-
-
-def _fit_of(verdicts: Array, scan: LevelledScan) -> Fit:
-    shares = np.bincount(verdicts, minlength=THROUGH + 1) / len(verdicts)
-    upright = verdicts[np.flatnonzero(scan.upright[: len(verdicts)])]
-    upright_on_map = float(np.mean(upright <= UNSURE)) if len(upright) else 0.0
-    return Fit(shares[FITS] + shares[UNSURE], shares[STRAY], shares[THROUGH], shares[UNMAPPED], upright_on_map)

@@ -5,28 +5,13 @@ import numpy as np
 from solver.arrays import Floats, Ints
 from solver.geometry import separations
 from solver.result import Status
-from solver.verify.contest import Fit, Standing
+from solver.verify.contest import Standing
+from solver.verify.fit import CONFIDENT_PROBABILITY
 
-CONFIDENT_PROBABILITY = 0.99
 RIGHT_M, RIGHT_RAD = 0.5, np.radians(5)  # what counts as a right answer
-_CLEAN_SHARE = 0.012  # of the beams, that may contradict a pose on a map that is complete and up to date
 _LISTED_PROBABILITY = 0.001
 _MOST_LISTED = 32
 _MOST_WEIGHED = 500
-
-
-def is_clean(fit: Fit) -> bool:
-    return fit.stray + fit.through + fit.unmapped <= _CLEAN_SHARE and fit.upright_on_map > 0.9
-
-
-def on_map_probability(fit: Fit) -> float:
-    """That the best pose is more than the least bad of wrong ones."""
-    log_odds = min(25 * (fit.upright_on_map + fit.unmapped - 0.45), 150 * (0.09 - fit.through), 12.0)
-    return float(1 / (1 + np.exp(-log_odds)))
-
-
-def is_fair(fit: Fit) -> bool:
-    return on_map_probability(fit) > CONFIDENT_PROBABILITY
 
 
 def rank(standing: Standing) -> tuple[Ints, Floats]:
@@ -39,15 +24,15 @@ def rank(standing: Standing) -> tuple[Ints, Floats]:
         loss = 0.7 * np.minimum(metres / 2, 1) + 0.3 * np.minimum(np.degrees(radians) / 20, 1)  # the challenge's
         best = int((loss @ probability[listed]).argmin())
         listed = np.concatenate([[listed[best]], np.delete(listed, best)])[:_MOST_LISTED]
-    return listed, probability[listed] * on_map_probability(standing.fit)
+    return listed, probability[listed] * standing.fit.probability
 
 
 def status_of(standing: Standing, probabilities: Floats, covariance: Floats, searched: bool) -> tuple[Status, str]:
     fit = standing.fit
     agreement = f"{fit.on_map:.0%} of the returns lie on the map and {fit.through:.1%} of the beams pass through it"
-    if on_map_probability(fit) < 0.5:
+    if fit.probability < 0.5:
         return Status.NO_MATCH, f"Nothing on the map fits: at the best pose, {agreement}."
-    if not is_fair(fit):
+    if not fit.fair:
         return Status.AMBIGUOUS, f"The best pose fits too poorly to trust: {agreement}."
     if probabilities[0] < CONFIDENT_PROBABILITY:
         rivals = max(int(np.count_nonzero(standing.log_odds > np.log(_LISTED_PROBABILITY))) - 1, 1)

@@ -19,14 +19,19 @@ _SPOT_VOXELS = 4
 _BACKGROUND_SPOTS = 0.4  # expected of the true pose where a rival has none, on a perfect map
 _BACKGROUND_SHARE = 0.1  # and this share of those that it has in all
 _SPOTS_PER_OBJECT = 15.0  # the more has changed, the more of the contradictions come in clumps
+_MOST_LEAD = 3.5
 _MOST_FOR_UNMAPPED = 6.0  # nats: reaching over the map's edge is one event, however many beams do it
 _COVERAGE_NATS = 5.0  # for each factor of e in the returns that a pose explains
 
 
-def log_odds(verdicts: Array, ends: Floats, voxel_m: float) -> Floats:
-    """Of each pose against the best."""
+def log_odds(verdicts: Array, ends: Floats, voxel_m: float) -> tuple[Floats, Floats]:
+    """Of each pose against the best: by the weight of the evidence, and limited by how one-sided it is.
+
+    In a look-alike building much speaks against every pose, and the least bad one can lead by any amount. Only a lead
+    that is nearly unopposed counts in full.
+    """
     if len(verdicts) == 1:
-        return np.zeros(1)
+        return np.zeros(1), np.zeros(1)
     spots, table = group(ends, _SPOT_VOXELS * voxel_m)
 
     def count(blamed: Array, other: Array) -> Floats:
@@ -43,13 +48,16 @@ def log_odds(verdicts: Array, ends: Floats, voxel_m: float) -> Floats:
         noise = np.minimum(blame, blame[leader])
         background = _BACKGROUND_SPOTS + _BACKGROUND_SHARE * noise
         surprise = np.abs(np.log((against + background) / (favouring + background)))
-        by_kind = (favouring - against) * surprise / (1 + noise / _SPOTS_PER_OBJECT)
-        by_kind[:, 0] = np.clip(by_kind[:, 0], -_MOST_FOR_UNMAPPED, _MOST_FOR_UNMAPPED)
-        odds: Floats = by_kind.sum(axis=1) + coverage - coverage[leader]
+        lead = (favouring - against) / (1 + noise / _SPOTS_PER_OBJECT)
+        most = _MOST_FOR_UNMAPPED / (1 + noise[:, 0] / _SPOTS_PER_OBJECT)
+        shared = np.clip(lead[:, 0] * surprise[:, 0], -most, most) + coverage - coverage[leader]
+        odds = shared + (lead * surprise)[:, 1:].sum(axis=1)
         if odds.max() < 0.5:
             break
         leader = int(odds.argmax())
-    return odds - odds.max()
+    limited = shared + (np.clip(lead, -_MOST_LEAD, _MOST_LEAD) * surprise)[:, 1:].sum(axis=1)
+    limited = np.maximum(limited, odds)
+    return odds - odds.max(), np.minimum(limited - limited[odds.argmax()], 0.0)
 
 
 @kernel

@@ -1,0 +1,58 @@
+"""Chooses the returns to polish on.
+
+Thinning by voxel favours the returns that noise carried into a voxel of their own. These choices are blind to noise.
+"""
+
+import numpy as np
+
+from solver.arrays import Bools, Floats, Ints
+from solver.compiled.cells import scramble
+from solver.compiled.jit import kernel
+from solver.compiled.vectors import cross, dot, rotated, row
+from solver.refine.matching import Matches
+
+_NEIGHBOURS = 4  # on either side
+
+
+def scattered(returns: Floats, count: int) -> Ints:
+    """Indices of about `count` returns, ascending, and far ones by preference."""
+    if len(returns) <= 2 * count:
+        return np.arange(len(returns))
+    ranges_m = np.linalg.norm(returns[:: len(returns) // 256 + 1], axis=1)
+    sure_m = ranges_m.mean() * len(returns) / count  # the range from which every return is kept
+    for _ in range(2):
+        sure_m *= np.minimum(ranges_m / sure_m, 1).mean() * len(returns) / count
+    chosen = np.empty(len(returns), np.int64)
+    return chosen[: _keep_by_range(returns, sure_m, chosen)]
+
+
+def with_telling_neighbours(
+    returns: Floats, chosen: Ints, T: Floats, matches: Matches, step: Floats, flat_m: float, most: int
+) -> Ints:
+    """Adds the returns that were recorded next to those with a firm grip on `step`, the least certain direction."""
+    taken = np.zeros(len(returns), bool)
+    taken[chosen] = True
+    _take_neighbours(returns, chosen, T, matches, step.reshape(2, 3), flat_m, most, taken)
+    return np.flatnonzero(taken)
+
+
+@kernel
+def _keep_by_range(returns: Floats, sure_m: float, chosen: Ints) -> int:
+    count = 0
+    for i in range(len(returns)):
+        point, chosen[count] = row(returns, i), i
+        count += (scramble(i) * 2.0**-31 * sure_m) ** 2 < dot(point, point)
+    return count
+
+
+@kernel
+def _take_neighbours(
+    returns: Floats, chosen: Ints, T: Floats, matches: Matches, step: Floats, flat_m: float, most: int, taken: Bools
+) -> None:
+    for k, i in enumerate(chosen):
+        normal = row(matches.normal, k)
+        grip = dot(normal, row(step, 0)) + dot(cross(rotated(T, row(returns, i)), normal), row(step, 1))
+        if abs(grip) > 0.5 and matches.thickness_m[k] < flat_m and most > 0:
+            for neighbour in range(max(i - _NEIGHBOURS, 0), min(i + _NEIGHBOURS + 1, len(returns))):
+                most -= not taken[neighbour]
+                taken[neighbour] = True
