@@ -10,7 +10,9 @@ _WALL_TOLERANCES_RAD = np.radians([10, 5, 2.5, 2.5])
 _FLOOR_TOLERANCE_RAD = np.radians(5)
 _FLOOR_VOTE = 0.02  # floors may slope, so they count only where walls leave the vertical open
 _FLOOR_TRIALS = 64
-_SQUARE_RAD = np.radians(1)
+_PLUMB_BY_CHANCE = 0.005  # of all surfaces
+_EVEN_SHARE = 0.6  # of the roughly level surfaces; ground less even than this says nothing of the vertical
+_SQUARE_RAD = np.radians(1.2)
 
 
 def rigid(rotation: Floats, translation: Floats | float = 0.0) -> Floats:
@@ -60,10 +62,15 @@ def separations(T_a: Floats, T_b: Floats) -> tuple[Floats, Floats]:
     return metres, np.arccos(np.clip((traces - 1) / 2, -1, 1))
 
 
-def square_count(normals: Floats, up: Floats) -> int:
-    """The number of surfaces that are plumb or level if `up` is the vertical."""
-    lean = np.abs(normals @ up)
-    return int(np.count_nonzero((lean < _SQUARE_RAD) | (lean > np.cos(_SQUARE_RAD))))
+def squarest_first(normals: Floats, verticals: list[Floats]) -> list[Floats]:
+    """Sorted by the surfaces that each makes plumb or level. If walls bear out the first, a slope cannot unseat it."""
+    lean = np.abs(normals @ np.transpose(verticals))
+    plumb, level = (lean < _SQUARE_RAD).sum(axis=0), (lean > np.cos(_SQUARE_RAD)).sum(axis=0)
+    if plumb[0] == plumb.max() > _PLUMB_BY_CHANCE * len(normals):
+        return verticals
+    even = level > _EVEN_SHARE * (lean > np.cos(_WALL_TOLERANCES_RAD[0])).sum(axis=0)
+    square = np.maximum(plumb + level * even - _PLUMB_BY_CHANCE * len(normals), 0)
+    return [verticals[i] for i in np.argsort(-square, kind="stable")]
 
 
 def likely_verticals(normals: Floats, given: Floats, apart_rad: float) -> list[Floats]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solver.arrays import Bools, Floats, Ints
+from solver.arrays import Floats, Ints
 from solver.compiled.bits import lowest_bit
 from solver.compiled.jit import inline, kernel
 from solver.compiled.vectors import MOMENTS, Cell, Vector, add_moments, corner_of, dot, fit_plane, minus, row, times
@@ -59,10 +59,10 @@ def fit_patches(index: VoxelIndex) -> Surface:
     return Surface(index, patches, min(noise_voxels, SHAPELESS_VOXELS / 2) * index.voxel_m)
 
 
-def sample_patches(patches: Ints, count: int = 30_000) -> tuple[Floats, Floats, Bools, int]:
-    """Of evenly spread patches: normals, thicknesses in voxels, which are solid, and how many each stands for."""
+def sample_patches(patches: Ints, count: int = 30_000) -> tuple[Floats, Floats, int]:
+    """Of evenly spread patches: normals, thicknesses in voxels, and how many patches each stands for."""
     stride = len(patches) // count | 1
-    return patches[::stride, :3] / UNIT, patches[::stride, THICKNESS] / UNIT, patches[::stride, SUPPORT] > 0, stride
+    return patches[::stride, :3] / UNIT, patches[::stride, THICKNESS] / UNIT, stride
 
 
 @inline

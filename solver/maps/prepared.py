@@ -7,10 +7,10 @@ import numpy as np
 
 from solver.arrays import Floats
 from solver.errors import BudgetError, MapError
-from solver.geometry import UP, angle_between, likely_verticals, square_count
+from solver.geometry import UP, angle_between, likely_verticals, squarest_first
 from solver.maps.grids import Pyramid, build_pyramid
 from solver.maps.indexing import build_index
-from solver.maps.patches import Surface, fit_patches, sample_patches
+from solver.maps.patches import SHAPELESS_VOXELS, Surface, fit_patches, sample_patches
 from solver.maps.survey import FINEST_VOXEL_M, Survey, pieces, survey
 from solver.result import MapPoints, Measured
 from solver.search.headings import wall_histogram
@@ -38,7 +38,7 @@ class PreparedMap:
     pyramid: Pyramid
     verticals: list[Floats]  # unit vectors that may point up, likeliest first
     wall_area_m2: Floats  # by the direction that walls face in the grids' frame
-    solid_share: float  # of the patches; low in a map that is sparse, full of holes or mostly foliage
+    sparse_share: float  # of the patches; high in a recorded map that is uneven and full of holes
     seems_y_up: bool
     constants: dict[str, Measured]
 
@@ -49,16 +49,16 @@ def prepare_map(points: MapPoints, up: Floats | None, memory_budget_bytes: int |
     keep_every, voxel_m = _resolution(surveyed, memory_budget_bytes)
     surface = fit_patches(build_index(lambda: pieces(points, surveyed.origin, keep_every), voxel_m))
 
-    normals, thickness, solid, stride = sample_patches(surface.patches)
+    normals, thickness, stride = sample_patches(surface.patches)
     flat = normals[thickness * voxel_m < 2 * surface.noise_m]
     given = UP if up is None else np.asarray(up, float) / np.linalg.norm(up)
-    verticals = sorted(likely_verticals(flat, given, _SAME_VERTICAL_RAD), key=lambda one: -square_count(flat, one))
+    verticals = squarest_first(flat, likely_verticals(flat, given, _SAME_VERTICAL_RAD))
 
     grid_bytes = _GRID_SHARE * memory_budget_bytes if memory_budget_bytes else _GRID_BYTES_WITHOUT_BUDGET
     pyramid = build_pyramid(surface, verticals[0], grid_bytes)
     planes = normals[thickness < _PLANE_THICKNESS_VOXELS] @ pyramid.T_grid_local[:3, :3].T
     wall_area_m2 = wall_histogram(planes) * stride * voxel_m**2 / 2  # a surface touches two layers of corners
-    solid_share = float(solid.mean())
+    sparse_share = float(np.mean(np.abs(thickness - SHAPELESS_VOXELS) < 1e-4))
     facing = (np.abs(flat) > 0.9).sum(axis=0)
     seems_y_up = up is None and bool(np.argmin(surveyed.size) == 1 and facing[1] > _Y_UP_RATIO * facing[2])
 
@@ -70,13 +70,13 @@ def prepare_map(points: MapPoints, up: Floats | None, memory_budget_bytes: int |
         "voxel": Measured(voxel_m, "m", "holds about eight points"),
         "surface_noise": Measured(surface.noise_m, "m", "thickness of a flat surface"),
         "patches": Measured(len(surface.patches), "", "small planes fitted to the points"),
-        "solid_share": Measured(solid_share, "", "of the patches, which have surface on all sides"),
+        "sparse_share": Measured(sparse_share, "", "of the patches, which have too few points to define a plane"),
         "up": Measured(tuple(verticals[0].tolist()), "", "the vertical, from walls and floors"),
         "tilt": Measured(math.degrees(angle_between(verticals[0], given)), "deg", "of the vertical from the up axis"),
         "search_cells": Measured(tuple(grid.cell_m for grid in pyramid.grids), "m", "levels of the sweep"),
         "wall_area": Measured(float(wall_area_m2.sum()), "m2", "of flat upright surfaces"),
     }
-    return PreparedMap(surveyed.origin, surface, pyramid, verticals, wall_area_m2, solid_share, seems_y_up, constants)
+    return PreparedMap(surveyed.origin, surface, pyramid, verticals, wall_area_m2, sparse_share, seems_y_up, constants)
 
 
 def _check_scale(surveyed: Survey) -> None:

@@ -1,7 +1,7 @@
 """Matches returns on thin or small things to the face that the sensor can see.
 
 One patch averages both sides of a thin wall, or all four of a post. Here its raw points are split into flat faces by
-random sampling, and a beam takes the first face that it meets. Thin things mostly stand upright, so where a patch has
+random sampling, and a return takes the nearest face that no other hides. Thin things mostly stand upright, so where a patch has
 too few points to show a face, those above and below it are added.
 """
 
@@ -22,6 +22,7 @@ from solver.compiled.vectors import (
     cross,
     dot,
     fit_plane,
+    length,
     minus,
     plus,
     position,
@@ -35,7 +36,6 @@ from solver.maps.patches import Surface
 from solver.maps.voxels import nearest_corner, point_in_voxel, rank_of
 from solver.refine.matching import Matches
 
-_MOST_PATCHES = 400
 _ENOUGH_POINTS, _MOST_POINTS = 100, 200  # of a patch
 _MOST_STOREYS = 7  # patches in the column
 _MOST_FACES = 8
@@ -43,8 +43,9 @@ _FEWEST_POINTS, _LEAST_SHARE = 7, 0.07  # of a face
 _TRIALS = 48
 _INLIER_NOISES = 2.5
 _SEVERAL_FACES_NOISES = 2.5  # a thinner patch is one face, a little rough or curved
-_RIM_VOXELS = 0.03  # a face reaches a little beyond its outermost points
-_NEAR_MISS_VOXELS = 0.4
+_RIM_VOXELS = 0.2  # a face reaches a little beyond its outermost points
+_REACH_VOXELS = 1.0
+_PARALLEL_COSINE = 0.7
 _NORMAL, _CENTRE, _ACROSS, _HALF_SIZE, _ERRORS = range(5)
 
 
@@ -59,10 +60,10 @@ class Faces(NamedTuple):
     moments: Floats  # (1, 10) scratch
 
 
-def no_faces(up: Floats) -> Faces:
-    count, shape = np.empty(_MOST_PATCHES, np.int64), np.empty((_MOST_PATCHES, _MOST_FACES, 5, 3))
+def no_faces(up: Floats, room: int) -> Faces:
+    count, shape = np.empty(room, np.int64), np.empty((room, _MOST_FACES, 5, 3))
     scratch = np.empty((_MOST_POINTS, 3)), np.empty((1, MOMENTS))
-    return Faces((float(up[0]), float(up[1]), float(up[2])), empty_table(_MOST_PATCHES), count, shape, *scratch)
+    return Faces((float(up[0]), float(up[1]), float(up[2])), empty_table(room), count, shape, *scratch)
 
 
 @inline
@@ -140,7 +141,7 @@ def _faces_of(surface: Surface, faces: Faces, corner: Cell) -> int:
     """The patch's place in `faces`, or -1 once there is no more room."""
     rank = rank_of(surface.index, corner)
     slot = find(faces.patches, rank)
-    if slot >= 0 or faces.patches.used[0] == _MOST_PATCHES:
+    if slot >= 0 or faces.patches.used[0] == len(faces.count):
         return slot
     slot, found = insert(faces.patches, rank), 0
     count = _gather(surface, corner, faces.up, faces.points)
@@ -154,18 +155,36 @@ def _faces_of(surface: Surface, faces: Faces, corner: Cell) -> int:
 
 
 @inline
-def _face_met(shapes: Floats, count: int, at: Vector, direction: Vector) -> int:
-    """The first face that the beam through `at` meets; failing that, the one it misses narrowly; else -1."""
-    best, least = -1, (_NEAR_MISS_VOXELS, 0.0)
+def _closest_on(shape: Floats, at: Vector) -> tuple[Vector, float]:
+    """The face's closest point, and how far outside its outline `at` lies."""
+    normal, across, centre = row(shape, _NORMAL), row(shape, _ACROSS), row(shape, _CENTRE)
+    along, (half_u, half_v, _) = cross(normal, across), row(shape, _HALF_SIZE)
+    u, v = dot(minus(at, centre), across), dot(minus(at, centre), along)
+    inside = plus(times(across, min(max(u, -half_u), half_u)), times(along, min(max(v, -half_v), half_v)))
+    return plus(centre, inside), max(abs(u) - half_u, abs(v) - half_v)
+
+
+@inline
+def _is_hidden(shapes: Floats, count: int, k: int, at: Vector, beam: Vector) -> bool:
+    """Whether a roughly parallel face covers this point of face `k` on the sensor's side."""
+    for other in range(count):
+        normal = row(shapes[other], _NORMAL)
+        if other != k and abs(dot(normal, row(shapes[k], _NORMAL))) > _PARALLEL_COSINE:
+            closest, outside = _closest_on(shapes[other], at)
+            ahead = dot(minus(at, closest), normal) * math.copysign(1.0, dot(normal, beam))
+            if outside < _RIM_VOXELS and ahead > 2 * shapes[other, _ERRORS, 0]:
+                return True
+    return False
+
+
+@inline
+def _nearest_visible(shapes: Floats, count: int, at: Vector, beam: Vector) -> int:
+    best, least = -1, _REACH_VOXELS
     for k in range(count):
-        shape = shapes[k]
-        normal, across, aside = row(shape, _NORMAL), row(shape, _ACROSS), minus(at, row(shape, _CENTRE))
-        further = -dot(normal, aside) / dot(normal, direction)
-        aside = plus(aside, times(direction, further))
-        u, v = abs(dot(aside, across)), abs(dot(aside, cross(normal, across)))
-        outside = max(u - shape[_HALF_SIZE, 0], v - shape[_HALF_SIZE, 1], _RIM_VOXELS)
-        if (outside, further) < least and abs(further) < 1.0:
-            best, least = k, (outside, further)
+        closest, _ = _closest_on(shapes[k], at)
+        distance = length(minus(at, closest))
+        if distance < least and not _is_hidden(shapes, count, k, closest, beam):
+            best, least = k, distance
     return best
 
 
@@ -182,7 +201,7 @@ def match_faces(surface: Surface, points: Floats, T_local_level: Floats, faces: 
         slot = _faces_of(surface, faces, corner)
         if slot < 0:
             continue
-        met = _face_met(faces.shape[slot], faces.count[slot], minus(at, corner_of(corner)), unit(beam))
+        met = _nearest_visible(faces.shape[slot], faces.count[slot], minus(at, corner_of(corner)), beam)
         if met >= 0:
             shape = faces.shape[slot, met]
             put(matches.normal, i, row(shape, _NORMAL))

@@ -15,7 +15,7 @@ FLAT_NOISES = 1.5  # a patch up to this many times the map's noise thick is flat
 _RANGE_NOISES_M = 0.005 * 2 ** np.arange(0, 4, 0.5)
 _MODEL_NOISES_M = 0.001 * 2 ** np.arange(0, 8.0)
 _NOISE_POINTS = 256
-_NOISE_SIGMAS = 3.5
+_NOISE_SIGMAS, _NOISE_VOXELS = 3.5, 0.55  # further than either, and a return may be on another surface
 _NEAR_SIDE_VOXELS = 1.5  # the patch this far in front of a face no longer holds that face's points
 _PARALLEL_COSINE = 0.97
 
@@ -42,9 +42,8 @@ def empty_matches(count: int) -> Matches:
 @inline
 def variance(surface: Surface, noise: Noise, thickness_m: float, normal: Vector, beam: Vector) -> float:
     """Of a return's distance from its plane. A grazing beam's range noise hardly moves it off the plane."""
-    rough_m = max(thickness_m - FLAT_NOISES * surface.noise_m, 0.0) * noise.distrust
     along = noise.range_m**2 * dot(normal, beam) ** 2 / dot(beam, beam)
-    return along + noise.model_m**2 + thickness_m**2 + rough_m**2
+    return along + noise.model_m**2 + thickness_m**2
 
 
 @inline
@@ -94,16 +93,17 @@ def prefer_near_side(surface: Surface, points: Floats, T_local_level: Floats, ma
 def ignore_range_noise(surface: Surface, points: Floats, T: Floats, range_noise_m: float, matches: Matches) -> None:
     """Matches each beam where it meets its plane. Else noise would pick the patch, and flat ones would get a biased few."""
     voxel_m = surface.index.voxel_m
+    most_m = min(_NOISE_SIGMAS * range_noise_m, _NOISE_VOXELS * voxel_m)
     for i in range(len(points)):
         beam = rotated(T, row(points, i))
         at = plus(beam, position(T))
         back = times(beam, residual_m(matches, i, at) / dot(row(matches.normal, i), beam))
-        if matches.thickness_m[i] < math.inf and dot(back, back) < (_NOISE_SIGMAS * range_noise_m) ** 2:
+        if matches.thickness_m[i] < math.inf and dot(back, back) < most_m**2:
             corner = nearest_corner(times(minus(at, back), 1 / voxel_m))
             rank = rank_of(surface.index, corner) if corner != nearest_corner(times(at, 1 / voxel_m)) else -1
             if rank >= 0:
                 patch = patch_at(surface, rank)
-                if abs(height_over(patch, corner, times(at, 1 / voxel_m))) * voxel_m < _NOISE_SIGMAS * range_noise_m:
+                if abs(height_over(patch, corner, times(at, 1 / voxel_m))) * voxel_m < most_m:
                     _assign(matches, i, patch, corner, voxel_m)
 
 

@@ -4,18 +4,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solver.arrays import Floats
+from solver.arrays import Floats, Ints
 from solver.geometry import skew
 from solver.maps.patches import Surface
 from solver.refine.faces import Faces, match_faces, no_faces
 from solver.refine.matching import Matches, Noise, empty_matches, ignore_range_noise, match_patches
-from solver.refine.sampling import scattered, with_telling_neighbours
+from solver.refine.sampling import scattered, telling
 from solver.refine.steps import accumulate, take_step
 from solver.scans.levelled import LevelledScan
 
-_POINTS = 8000  # and at most as many again that bear on the least certain direction
+_POINTS = 8000
+_TELLING_POINTS = 8000  # more, that bear on the least certain direction
+_FACES, _MOST_FACES = 25, 400  # patches to split into faces: for each good-enough variance, and in all
 _DISTRUST = 10.0
-_GOOD_ENOUGH_M = 0.002  # a standard error below this needs no help from thin and small things
+_GOOD_ENOUGH_M = 0.0005  # a standard error below this needs no help from thin and small things
+_FRAIL_M = 0.003  # with one above this, the pose hangs on them
 _WEAK_SHARE = 0.02  # of the best-known direction's information
 _CRISP_VOXELS = 0.1  # a map noisier than this has no faces to tell apart
 _REMATCH_VOXELS = 0.03
@@ -35,22 +38,26 @@ def polish(surface: Surface, scan: LevelledScan, T_local_level: Floats, noise: N
     T, voxel_m, system = T_local_level.copy(), surface.index.voxel_m, np.empty((6, 7))
     crisp = surface.noise_m < _CRISP_VOXELS * voxel_m
     noise = noise._replace(distrust=_DISTRUST if crisp else 0.0)
-    scale = np.repeat([1.0, scan.reach_m], 3)  # turns a step into metres at the scan's reach
 
     chosen = scattered(scan.returns, _POINTS)
     points = np.take(scan.returns, chosen, axis=0)
+    typical_m = np.linalg.norm(points[:: len(points) // 256 + 1], axis=1).mean()
+    scale = np.repeat([1.0, typical_m], 3)  # turns a step into the metres that it moves a typical return
     matches = _match(surface, points, T, noise, None)
     accumulate(surface, points, T, matches, noise, _NO_WEAK, system)
     information, directions = np.linalg.eigh(system[:, :6] / np.outer(scale, scale))
-    weak, faces, flat_m = _NO_WEAK, None, 2 * surface.noise_m
-    if information[0] < max(_GOOD_ENOUGH_M**-2, _WEAK_SHARE**2 * information[-1]):
-        frail = directions.T[information < _WEAK_SHARE * information[-1]]
-        weak = np.hstack([frail / scale, frail * scale]).reshape(-1, 4, 3)
-        faces, flat_m = (_spread_faces(surface, scan, T), voxel_m) if crisp else (None, flat_m)
-    chosen = with_telling_neighbours(scan.returns, chosen, T, matches, directions[:, 0] / scale, flat_m, _POINTS)
-    points = np.take(scan.returns, chosen, axis=0)
-    if faces is None and len(weak) == 0:
-        take_step(system, voxel_m, scan.reach_m, T)
+    frail = information[0] < max(_FRAIL_M**-2, _WEAK_SHARE**2 * information[-1])
+    weak = directions.T[frail & (information < _WEAK_SHARE * information[-1])]
+    weak, faces = np.hstack([weak / scale, weak * scale]).reshape(-1, 4, 3), None
+    if not frail:
+        take_step(system, voxel_m, typical_m, T)
+    shortfall = (1 / max(information[0], 1.0) + (_SHARED_NOISE * surface.noise_m) ** 2 / 2) / _GOOD_ENOUGH_M**2
+    if shortfall > 1:
+        more = telling(scan.returns, chosen, T, matches, directions[:, 0] / scale)
+        more = more[:: len(more) // _TELLING_POINTS + 1]
+        if crisp:
+            faces = _faces_for(surface, scan, T, more, int(min(_FACES * shortfall, _MOST_FACES)))
+        points = np.take(scan.returns, np.flatnonzero(np.bincount(np.concatenate([chosen, more]))), axis=0)
 
     moved_m = np.inf
     for _ in range(_MOST_STEPS):
@@ -58,7 +65,7 @@ def polish(surface: Surface, scan: LevelledScan, T_local_level: Floats, noise: N
             matches = _match(surface, points, T, noise, faces)
         accumulate(surface, points, T, matches, noise, weak, system)
         hessian = (system[:, :6] + system[:, :6].T) / 2
-        moved_m = take_step(system, voxel_m, scan.reach_m, T)
+        moved_m = take_step(system, voxel_m, typical_m, T)
         if moved_m < _SETTLED_M + 0.1 * noise.model_m:
             break
     return Polished(T, _covariance(surface, scan, T, hessian, scale))
@@ -73,10 +80,11 @@ def _match(surface: Surface, points: Floats, T: Floats, noise: Noise, faces: Fac
     return matches
 
 
-def _spread_faces(surface: Surface, scan: LevelledScan, T: Floats) -> Faces:
-    """There is room for only so many faces, so the best-spread returns choose them."""
-    faces = no_faces(T[:3, 2])
-    _match(surface, scan.points[: _POINTS // 2], T, Noise(0.0, 0.0), faces)
+def _faces_for(surface: Surface, scan: LevelledScan, T: Floats, telling: Ints, room: int) -> Faces:
+    """There is room for only so many faces. The telling returns choose first, then the best-spread ones."""
+    faces = no_faces(T[:3, 2], room)
+    seeds = np.concatenate([scan.returns[telling[:: len(telling) // room + 1]], scan.points[: 10 * room]])
+    _match(surface, seeds, T, Noise(0.0, 0.0), faces)
     return faces
 
 
@@ -84,7 +92,7 @@ def _covariance(surface: Surface, scan: LevelledScan, T: Floats, hessian: Floats
     information, directions = np.linalg.eigh(hessian / np.outer(scale, scale))
     variances = _INFLATION**2 / np.maximum(information, scan.reach_m**-2) + (_SHARED_NOISE * surface.noise_m) ** 2
     to_base = np.diag(1 / scale)
-    to_base[:3, 3:] = -skew(T[:3, :3] @ scan.T_level_base[:3, 3]) / scan.reach_m
+    to_base[:3, 3:] = -skew(T[:3, :3] @ scan.T_level_base[:3, 3]) / scale[3]
     root = to_base @ directions * np.sqrt(variances)
     covariance: Floats = root @ root.T
     return covariance

@@ -12,6 +12,7 @@ from solver.compiled.vectors import cross, dot, rotated, row
 from solver.refine.matching import Matches
 
 _NEIGHBOURS = 4  # on either side
+_FIRM_GRIP = 0.6
 
 
 def scattered(returns: Floats, count: int) -> Ints:
@@ -26,13 +27,10 @@ def scattered(returns: Floats, count: int) -> Ints:
     return chosen[: _keep_by_range(returns, sure_m, chosen)]
 
 
-def with_telling_neighbours(
-    returns: Floats, chosen: Ints, T: Floats, matches: Matches, step: Floats, flat_m: float, most: int
-) -> Ints:
-    """Adds the returns that were recorded next to those with a firm grip on `step`, the least certain direction."""
+def telling(returns: Floats, chosen: Ints, T: Floats, matches: Matches, step: Floats) -> Ints:
+    """The chosen returns with a firm grip on the direction of `step`, and those recorded next to them."""
     taken = np.zeros(len(returns), bool)
-    taken[chosen] = True
-    _take_neighbours(returns, chosen, T, matches, step.reshape(2, 3), flat_m, most, taken)
+    _take_telling(returns, chosen, T, matches, step.reshape(2, 3), taken)
     return np.flatnonzero(taken)
 
 
@@ -46,13 +44,10 @@ def _keep_by_range(returns: Floats, sure_m: float, chosen: Ints) -> int:
 
 
 @kernel
-def _take_neighbours(
-    returns: Floats, chosen: Ints, T: Floats, matches: Matches, step: Floats, flat_m: float, most: int, taken: Bools
-) -> None:
+def _take_telling(returns: Floats, chosen: Ints, T: Floats, matches: Matches, step: Floats, taken: Bools) -> None:
     for k, i in enumerate(chosen):
         normal = row(matches.normal, k)
         grip = dot(normal, row(step, 0)) + dot(cross(rotated(T, row(returns, i)), normal), row(step, 1))
-        if abs(grip) > 0.5 and matches.thickness_m[k] < flat_m and most > 0:
+        if abs(grip) > _FIRM_GRIP and matches.thickness_m[k] < np.inf:
             for neighbour in range(max(i - _NEIGHBOURS, 0), min(i + _NEIGHBOURS + 1, len(returns))):
-                most -= not taken[neighbour]
                 taken[neighbour] = True

@@ -6,7 +6,7 @@ from solver.arrays import Floats
 from solver.compiled.jit import inline, kernel
 from solver.compiled.vectors import Vector, cross, dot, length, minus, plus, position, put, rotated, row, times
 from solver.maps.patches import Surface
-from solver.refine.matching import Matches, Noise, residual_m, variance
+from solver.refine.matching import FLAT_NOISES, Matches, Noise, residual_m, variance
 
 _Row = tuple[float, float, float, float, float, float, float]
 _ROBUST_SIGMAS = 3.5  # a residual this large has a quarter of the weight
@@ -52,7 +52,8 @@ def accumulate(
         beam, normal = rotated(T, row(points, i)), row(matches.normal, i)
         residual = residual_m(matches, i, plus(beam, position(T)))
         spread = variance(surface, noise, matches.thickness_m[i], normal, beam)
-        weight = spread / (spread + (residual / _ROBUST_SIGMAS) ** 2) ** 2
+        rough_m = max(matches.thickness_m[i] - FLAT_NOISES * surface.noise_m, 0.0) * noise.distrust
+        weight = spread**2 / ((spread + (residual / _ROBUST_SIGMAS) ** 2) ** 2 * (spread + rough_m**2))
         turn = cross(beam, normal)
         push, twist = _vote(normal, turn, beam, matches.tilt_rad[i], lever, weak)
         push, twist, terms = times(push, weight), times(twist, weight), normal + turn + (-residual,)  # noqa: RUF005

@@ -9,7 +9,7 @@ import numpy as np
 from solver.arrays import Bools, Floats
 from solver.compiled.cells import CellTable
 from solver.errors import ScanError
-from solver.geometry import UP, levelling, likely_verticals, orthonormalized, rigid, square_count
+from solver.geometry import UP, levelling, likely_verticals, orthonormalized, rigid, squarest_first
 from solver.scan import Scan
 from solver.scans.structure import plane_normals, sensor_heights
 from solver.scans.thinning import thin, usable_returns
@@ -51,7 +51,7 @@ def levellings(scan: Scan, voxel_m: float) -> Iterator[LevelledScan]:
     if has_gravity:
         yield given
     verticals = likely_verticals(given.normals, UP, _TILT_WORTH_TRYING_RAD)
-    for up in sorted(verticals[has_gravity:], key=lambda one: -square_count(given.normals, one)):
+    for up in verticals[1:] if has_gravity else squarest_first(given.normals, verticals):
         yield given if up is UP else _level(scan, levelling(up) @ given.R_level_lidar, voxel_m)
 
 

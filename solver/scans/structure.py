@@ -19,6 +19,7 @@ _GROUND_TOLERANCE_M = 0.08
 _GROUND_SLOPE = 0.35
 _GROUND_SUPPORT = 7  # of the sectors and rings
 _GROUND_TRIALS = 96
+_TABLE_REACH_M = 4.0  # a level surface seen only this close may be furniture, with the ground below it
 
 
 def plane_normals(points: Floats, voxel_m: float) -> Floats:
@@ -60,8 +61,9 @@ def sensor_heights(points: Floats, upright: Bools) -> tuple[float, float]:
         support = on.sum(axis=1) - (over < -2 * _GROUND_TOLERANCE_M).sum(axis=1)  # nothing lies under the ground
         if len(support) and support.max() >= _GROUND_SUPPORT:
             height_m = float(-planes[support.argmax(), 2])
+            beyond = np.hypot(*lowest[on[support.argmax()], :2].T) > _TABLE_REACH_M
             if height_m > 0:
-                return height_m, height_m
+                return height_m, height_m if beyond.sum() >= _GROUND_SUPPORT else max(height_m, HEIGHT_RANGE_M[1])
     least_m = float(np.clip(-np.median(lowest[:, 2]) - _GROUND_TOLERANCE_M, HEIGHT_RANGE_M[0], 1.0))
     return least_m, HEIGHT_RANGE_M[1]
 

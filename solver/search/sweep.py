@@ -28,7 +28,7 @@ from solver.search.lanes import (
 )
 
 _PROBES = 248  # the most that eight-bit counters hold, in whole batches
-_REACH_QUANTILE = 0.9  # a heading step moves this share of the probes by less than a cell
+_REACH_QUANTILE = 0.96  # a heading step moves this share of the probes by less than a cell
 _CELLS_PER_REACH = 6  # on a coarser grid, the scan is a blob that fits anywhere
 _STRICT_EVERY = 4  # where unmapped space is forgiven, these probes still ask for a surface, or the void would win
 _TIE_SHARE = 0.02  # of the probes: poses this close to the best are never cut to save work

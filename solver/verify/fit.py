@@ -11,8 +11,8 @@ from solver.scans.levelled import LevelledScan
 from solver.verify.beams import FITS, STRAY, THROUGH, UNMAPPED, UNSURE
 
 CONFIDENT_PROBABILITY = 0.99
-_CLEAN_SHARE = 0.03  # of the beams, that may contradict a pose on a map that is complete and up to date
-_CLEAN_UPRIGHT_SHARE = 0.015  # of the upright returns, which the search has tested too
+# Shares of the beams that contradict the true pose even on a map that is complete and up to date.
+_CLEAN_OFF, _CLEAN_THROUGH = 0.01, 0.03
 
 
 @dataclass(frozen=True)
@@ -25,21 +25,21 @@ class Fit:
     unmapped: float
     upright_on_map: float  # of the upright returns alone, which a level floor cannot flatter
     upright_stray: float
-    solid_share: float  # of the map's patches
+    sparse_share: float  # of the map's patches
 
     @property
     def clean(self) -> bool:
         """So good that only a true look-alike could be better."""
-        upright_off = 1 - self.upright_on_map
-        return self.stray + self.through + self.unmapped <= _CLEAN_SHARE and upright_off <= _CLEAN_UPRIGHT_SHARE
+        off = max(self.stray + self.unmapped, (1 - self.upright_on_map) / 2)
+        return off <= _CLEAN_OFF and self.through <= _CLEAN_THROUGH
 
     @property
     def probability(self) -> float:
         """That the pose is more than the least bad of wrong ones."""
-        holes = float(np.clip((0.62 - self.solid_share) / 0.2, 0, 1))
+        holes = float(np.clip((self.sparse_share - 0.12) / 0.15, 0, 1))
         log_odds = min(
             40 * (self.upright_on_map - 0.3),
-            40 * (0.27 + 0.25 * holes - self.upright_stray),
+            40 * (0.28 + 0.2 * holes - self.upright_stray),
             150 * (0.085 - self.through),
             12.0,
         )
@@ -61,4 +61,4 @@ def fit_of(place: PreparedMap, scan: LevelledScan, verdicts: Array) -> Fit:
     if len(upright) == 0:
         tall = every
     on_map, upright_on_map = every[FITS] + every[UNSURE], tall[FITS] + tall[UNSURE] + tall[THROUGH]
-    return Fit(on_map, every[STRAY], every[THROUGH], every[UNMAPPED], upright_on_map, tall[STRAY], place.solid_share)
+    return Fit(on_map, every[STRAY], every[THROUGH], every[UNMAPPED], upright_on_map, tall[STRAY], place.sparse_share)
