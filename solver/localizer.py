@@ -14,6 +14,7 @@ from solver.scans.levelled import LevelledScan, levellings
 from solver.search.attempts import attempts
 from solver.search.shortlist import shortlist
 from solver.stopwatch import Stopwatch
+from solver.verify.camera import consult_camera
 from solver.verify.contest import Standing, run_contest
 from solver.verify.decision import rank, status_of
 
@@ -41,6 +42,9 @@ class Localizer:
         place, clock = self._place, Stopwatch(time_limit_s)
         standing, searched = self._search(scan if isinstance(scan, Scan) else Scan(np.asarray(scan)), clock, trace)
         hurried = clock.late
+        if not hurried:
+            standing = consult_camera(place, standing)
+            clock.lap("camera")
         listed, probabilities = rank(standing)
         poses = standing.T_local_level[listed]
         poses[0], covariance = polish(place.surface, standing.scan, poses[0], standing.noise)

@@ -8,6 +8,7 @@ from solver.maps.patches import Surface, height_over, patch_at
 from solver.maps.voxels import (
     FILLED,
     TILE_VOXELS,
+    VoxelIndex,
     bit_in_block,
     block_of,
     nearest_corner,
@@ -16,6 +17,7 @@ from solver.maps.voxels import (
     rank_of,
 )
 
+_Visit = tuple[float, float, Cell, int]
 _FLAT_VOXELS = 0.08
 _GRAZING_SINE = 0.3
 _NUDGE = 1e-4  # carries the ray over a boundary
@@ -60,12 +62,9 @@ def _blocks(surface: Surface, voxel: Cell, rank: int, ray: tuple[Vector, Vector]
 
 
 @inline
-def first_block(surface: Surface, origin: Vector, direction: Vector, start: float, end: float, margin: Vector) -> float:
-    """The distance at which a surface first stops the ray, or infinity.
-
-    The ray must lie inside the surface's outline by `margin[0]`, plus `margin[1]` for each unit of distance.
-    """
-    index, distance = surface.index, start
+def first_filled(index: VoxelIndex, origin: Vector, direction: Vector, start: float, end: float) -> _Visit:
+    """Where the ray enters and leaves its first filled voxel, that voxel and its rank. It enters at infinity if none."""
+    distance, voxel = start, (0, 0, 0)
     while distance < end:
         voxel = cell_of(plus(origin, times(direction, distance)))
         block, bit = block_of(index, voxel), bit_in_block(voxel)
@@ -73,8 +72,20 @@ def first_block(surface: Surface, origin: Vector, direction: Vector, start: floa
         size = TILE_VOXELS if block < 0 else 1 if filled else 4
         leaves = max(_leaves_at(origin, direction, voxel, size), distance + _NUDGE)
         if filled >> bit & 1:
-            span, rank = (distance, leaves, end + margin[2]), rank_in_block(index, block, bit)
-            if _blocks(surface, voxel, rank, (origin, direction), span, margin[0] + margin[1] * distance):
-                return distance
+            return distance, leaves, voxel, rank_in_block(index, block, bit)
         distance = leaves
-    return math.inf
+    return math.inf, math.inf, voxel, 0
+
+
+@inline
+def first_block(surface: Surface, origin: Vector, direction: Vector, start: float, end: float, margin: Vector) -> float:
+    """The distance at which a surface first stops the ray, or infinity.
+
+    The ray must lie inside the surface's outline by `margin[0]`, plus `margin[1]` for each unit of distance. It goes on
+    unchecked for `margin[2]` past `end`.
+    """
+    while True:
+        enters, start, voxel, rank = first_filled(surface.index, origin, direction, start, end)
+        span = (enters, start, end + margin[2])
+        if enters == math.inf or _blocks(surface, voxel, rank, (origin, direction), span, margin[0] + margin[1] * enters):
+            return enters

@@ -36,6 +36,7 @@ class Standing:
     fit: Fit  # of the best
     noise: Noise
     finished: bool  # false if time ran out
+    by_camera: bool = False  # whether the frame changed the odds
 
     def finalists(self, scan: LevelledScan) -> Floats:
         """The poses that were not beaten, for another levelling of the same sweep."""

@@ -42,4 +42,6 @@ def status_of(standing: Standing, probabilities: Floats, covariance: Floats, sea
         return Status.AMBIGUOUS, f"Nothing in view fixes the pose in one direction, though {agreement}."
     if not searched:
         return Status.AMBIGUOUS, f"The search ended before every rival was ruled out; {agreement}."
+    if standing.by_camera:
+        return Status.CONFIDENT, f"The camera frame ruled out the poses that the LiDAR could not; {agreement}."
     return Status.CONFIDENT, f"No other pose comes close: {agreement}."

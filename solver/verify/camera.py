@@ -1,0 +1,94 @@
+"""Lets the camera choose between poses that the LiDAR cannot tell apart.
+
+From each pose the map has silhouettes, steps in depth and creases, and the true pose has image edges at them. Image
+edges where the map has none, such as paint and shadows, count against no one.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from solver.arrays import Bools, Floats
+from solver.compiled.jit import inline, kernel
+from solver.compiled.vectors import Vector, dot, length, minus, plus, position, rotated, row, times
+from solver.maps.patches import Surface, patch_at
+from solver.maps.prepared import PreparedMap
+from solver.maps.rays import first_filled
+from solver.maps.voxels import nearest_corner, rank_of
+from solver.scans.frame import sample_frame
+from solver.verify.contest import Standing
+
+_CONTENDER = math.log(0.01)  # log-odds; the camera never revives a pose that the LiDAR has ruled out
+_MOST_CONTENDERS = 200
+_FARTHEST_M = 500.0
+_EDGE_SHOWS = 0.85  # the chance that the image has an edge where the true pose has one
+_LEAST_SHOWN, _FEWEST_SHOWN = 0.7, 10  # of a pose's own edges; below either, the frame may be of another place
+_SAMPLES_PER_EDGE = 3.0  # one edge crosses several scan lines
+_FLAT_VOXELS = 0.1
+_CREASE_COSINE = 0.8
+_STEP_VOXELS = 2.5
+
+_Hit = tuple[Vector, Vector, int]  # place in voxels, normal, and one of:
+_SKY, _FLAT, _ROUGH = range(3)
+
+
+def consult_camera(place: PreparedMap, standing: Standing) -> Standing:
+    """The standing, with the odds among its contenders changed if the frame clearly shows one of them."""
+    camera, count = standing.scan.scan.camera, int(np.count_nonzero(standing.log_odds > _CONTENDER))
+    if camera is None or not 1 < count <= _MOST_CONTENDERS or not standing.fit.fair:
+        return standing
+    samples = sample_frame(camera)
+    if samples is None:
+        return standing
+    T_local_camera = standing.T_local_level[:count] @ standing.scan.T_level_base @ camera.T_base_camera
+    expected = np.zeros((count, len(samples.edge)), bool)
+    farthest_m = min(float(np.linalg.norm(place.pyramid.extent_m)), _FARTHEST_M)
+    _map_edges(place.surface, T_local_camera, samples.directions, farthest_m, expected)
+    expected &= samples.paired & ~expected.all(axis=0)
+
+    chance = np.clip(samples.edge[samples.paired].mean(), 0.1, 0.6)
+    gain = np.where(samples.edge, math.log(_EDGE_SHOWS / chance), math.log((1 - _EDGE_SHOWS) / (1 - chance)))
+    evidence = expected @ gain / _SAMPLES_PER_EDGE
+    shown = samples.edge[expected[evidence.argmax()] & (expected.mean(axis=0) <= 0.5)]
+    if shown.sum() < max(_FEWEST_SHOWN, _LEAST_SHOWN * len(shown)):
+        return standing
+    log_odds = standing.log_odds.copy()
+    log_odds[:count] += evidence - evidence.max()
+    log_odds[:count] -= log_odds[:count].max()
+    order = np.argsort(-log_odds, kind="stable")
+    return replace(standing, T_local_level=standing.T_local_level[order], log_odds=log_odds[order], by_camera=True)
+
+
+@inline
+def _look(surface: Surface, origin: Vector, direction: Vector, farthest: float) -> _Hit:
+    distance = first_filled(surface.index, origin, direction, 2.0, farthest)[0]
+    if distance == math.inf:
+        return origin, direction, _SKY
+    at = plus(origin, times(direction, distance))
+    patch = patch_at(surface, max(rank_of(surface.index, nearest_corner(at)), 0))
+    return at, patch.normal, _FLAT if patch.thickness < _FLAT_VOXELS else _ROUGH
+
+
+@inline
+def _edge_between(a: _Hit, b: _Hit) -> bool:
+    if a[2] == _SKY or b[2] == _SKY:
+        return a[2] != b[2]
+    if a[2] == b[2] == _FLAT and abs(dot(a[1], b[1])) < _CREASE_COSINE:
+        return True
+    apart = minus(a[0], b[0])
+    off_plane = abs(dot(apart, a[1] if a[2] == _FLAT else b[1]))
+    return off_plane > _STEP_VOXELS + 0.05 * length(apart)
+
+
+@kernel
+def _map_edges(surface: Surface, poses: Floats, directions: Floats, farthest_m: float, edges: Bools) -> None:
+    per_m = 1 / surface.index.voxel_m
+    for k in range(len(poses)):
+        origin = times(position(poses[k]), per_m)
+        previous = (origin, origin, _SKY)
+        for i in range(len(directions)):
+            hit = _look(surface, origin, rotated(poses[k], row(directions, i)), farthest_m * per_m)
+            if i > 0:
+                edges[k, i - 1] = _edge_between(previous, hit)
+            previous = hit
