@@ -13,7 +13,9 @@ from numba.core.dispatcher import Dispatcher
 from solver.kernels import compile_all
 
 compile_all()
-kernels = [each for each in gc.get_objects() if isinstance(each, Dispatcher) and each.stats.cache_path]
+compiled = [each for each in gc.get_objects() if isinstance(each, Dispatcher)]
+inside_others = {name for each in compiled for name in each.py_func.__code__.co_names}  # cached with their callers
+kernels = [each for each in compiled if each.stats.cache_path and each.__name__ not in inside_others]
 assert kernels
 print(*(each.__name__ for each in kernels if not each.signatures))
 """

@@ -30,7 +30,8 @@ class PoseError(NamedTuple):
     def loss(self) -> Floats:
         translation = np.minimum(self.translation_m / FULL_LOSS.translation_m, 1)
         rotation = np.minimum(self.rotation_deg / FULL_LOSS.rotation_deg, 1)
-        return TRANSLATION_SHARE * translation + ROTATION_SHARE * rotation
+        loss: Floats = TRANSLATION_SHARE * translation + ROTATION_SHARE * rotation
+        return loss
 
     def within(self, tolerance: Tolerance) -> Bools:
         return (self.translation_m <= tolerance.translation_m) & (self.rotation_deg <= tolerance.rotation_deg)
