@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from solver.lab.bench.benchmark import Benchmark, Section
 
 DEFAULT_WORLDS = ("standard", "warehouse_dev")
-DEFAULT_COUNT = 8  # with the default worlds and all methods, about ten minutes on one core
+DEFAULT_COUNT = 12  # with the default worlds and all methods, about nine minutes on one core
 HEADER = ("world", "method", "score", "95% interval", "SR@fine", "recall", "scan ms", "p99 ms", "map s", "peak MB")
 RATIO_HEADER = ("scan x", "map x", "memory x")
 

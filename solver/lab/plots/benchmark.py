@@ -11,7 +11,7 @@ from solver.lab.bench.benchmark import Benchmark
 from solver.lab.plots.canvas import literal, new_figure
 
 ROW_SHARE = 0.7  # of the space between two worlds, that their contenders fill
-COLOURS = [*colormaps["tab10"](range(10)), *colormaps["Dark2"](range(8))]
+COLOURS = [*colormaps["tab10"](range(10)), "navy", "black", "gold", "lime"]
 
 
 def plot_benchmark(benchmark: Benchmark) -> Figure:
@@ -39,7 +39,8 @@ def plot_benchmark(benchmark: Benchmark) -> Figure:
     for panel in (scan, preparation):
         if np.isfinite(panel.dataLim.x1):
             panel.set_xscale("log")
-            panel.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+            low, high = panel.get_xlim()
+            panel.xaxis.set_major_locator(LogLocator(subs=(1,) if high > 100 * low else (1, 3)))
             panel.xaxis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_formatter=NullFormatter())
     for panel in panels:
         panel.grid(axis="x", alpha=0.3)
