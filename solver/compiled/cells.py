@@ -101,7 +101,6 @@ def _insert_all(table: CellTable, keys: Ints) -> None:
 @kernel
 def label_points(table: CellTable, points: Floats, cells_per_m: float, add: bool, labels: Ints) -> None:
     """Writes each point's cell number, or -1. New cells enter the table only if `add`."""
-    last_key, last_label = -1, -1
     for i in range(len(points)):
         x, y, z = row(points, i)
         scaled = (x * cells_per_m, y * cells_per_m, z * cells_per_m)
@@ -109,6 +108,4 @@ def label_points(table: CellTable, points: Floats, cells_per_m: float, add: bool
             labels[i] = -1
             continue
         key = key_of(cell_of(scaled))
-        if key != last_key:
-            last_key, last_label = key, insert(table, key) if add else find(table, key)
-        labels[i] = last_label
+        labels[i] = insert(table, key) if add else find(table, key)

@@ -25,7 +25,7 @@ _GRID_BYTES_WITHOUT_BUDGET = 2**30
 _COARSEST_VOXEL_M = 1.0  # thinning a map further leaves too little of a doorway or a post
 _ABSURD_VOXEL = 4.0  # no usable map in metres is this sparse
 _ABSURD_HEIGHT = 1500.0  # nor this tall on every axis
-_PLANE_THICKNESS_VOXELS = 0.25  # a thin wall's two faces still give a good normal
+_PLANE_THICKNESS_VOXELS = 0.14  # thicker patches are mostly edges, which face any way
 _Y_UP_RATIO = 1.5
 
 
@@ -82,7 +82,9 @@ def prepare_map(points: MapPoints, up: Floats | None, memory_budget_bytes: int |
 def _check_scale(surveyed: Survey) -> None:
     if surveyed.count > MOST_POINTS:
         raise MapError(f"the map has {surveyed.count:,} points; the limit is {MOST_POINTS:,}")
-    if surveyed.voxel_m > _ABSURD_VOXEL or (surveyed.voxel_m > _COARSEST_VOXEL_M and min(surveyed.size) > _ABSURD_HEIGHT):
+    if surveyed.voxel_m > _ABSURD_VOXEL or (
+        surveyed.voxel_m > _COARSEST_VOXEL_M and min(surveyed.size) > _ABSURD_HEIGHT
+    ):
         size = " x ".join(f"{length:,.0f}" for length in surveyed.size)
         raise MapError(
             f"the map seems to be in millimetres or centimetres, or is far too sparse: it measures {size} and its "

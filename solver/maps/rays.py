@@ -58,7 +58,9 @@ def _blocks(surface: Surface, voxel: Cell, rank: int, ray: tuple[Vector, Vector]
         depth = (span[2] - crossing) * (abs(slope) - 2 * patch.tilt_rad)  # of the ray's end, behind the plane
         return span[0] - 0.2 < crossing < span[1] + 0.2 and depth > 2 * margin
     # A ray that runs along an inside corner has points on all sides too.
-    return abs(dot(patch.normal, direction)) > _GRAZING_SINE and _is_ringed(surface, rank, voxel, origin, direction, margin)
+    return abs(dot(patch.normal, direction)) > _GRAZING_SINE and _is_ringed(
+        surface, rank, voxel, origin, direction, margin
+    )
 
 
 @inline
@@ -87,5 +89,7 @@ def first_block(surface: Surface, origin: Vector, direction: Vector, start: floa
     while True:
         enters, start, voxel, rank = first_filled(surface.index, origin, direction, start, end)
         span = (enters, start, end + margin[2])
-        if enters == math.inf or _blocks(surface, voxel, rank, (origin, direction), span, margin[0] + margin[1] * enters):
+        if enters == math.inf or _blocks(
+            surface, voxel, rank, (origin, direction), span, margin[0] + margin[1] * enters
+        ):
             return enters

@@ -87,7 +87,7 @@ def _cell_holding(points: Floats, wanted: float, sizes_m: Floats) -> float:
 def _collect_plots(points: MapPoints, origin: Floats, sample: Floats, plot_m: float) -> Floats:
     _, occupied = group(sample, plot_m)
     keys = np.sort(occupied.keys[: occupied.used[0]])
-    chosen = table_of(keys[:: max(len(keys) // _PLOTS, 1)].copy())
+    chosen = table_of(keys[:: max(len(keys) // _PLOTS, 1)].copy(), spare=50 * _PLOTS)  # sparse, so misses are quick
     labels, collected = np.empty(_PIECE_POINTS, np.int32), []
     for piece in pieces(points, origin):
         label_points(chosen, piece, 1.0 / plot_m, False, labels)

@@ -13,7 +13,7 @@ from solver.refine.sampling import scattered, telling
 from solver.refine.steps import accumulate, take_step
 from solver.scans.levelled import LevelledScan
 
-_POINTS = 8000
+_POINTS = 14_000
 _TELLING_POINTS = 8000  # more, that bear on the least certain direction
 _FACES, _MOST_FACES = 25, 400  # patches to split into faces: for each good-enough variance, and in all
 _DISTRUST = 10.0

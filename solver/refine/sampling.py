@@ -17,7 +17,7 @@ _FIRM_GRIP = 0.6
 
 def scattered(returns: Floats, count: int) -> Ints:
     """Indices of about `count` returns, ascending, and far ones by preference."""
-    if len(returns) <= 2 * count:
+    if len(returns) <= 1.2 * count:
         return np.arange(len(returns))
     ranges_m = np.linalg.norm(returns[:: len(returns) // 256 + 1], axis=1)
     sure_m = ranges_m.mean() * len(returns) / count  # the range from which every return is kept

@@ -16,7 +16,9 @@ _SLIDE_M = 0.025  # a grip is slight if an error the size of the map's noise wou
 
 
 @inline
-def _vote(normal: Vector, turn: Vector, beam: Vector, tilt_rad: float, lever: float, weak: Floats) -> tuple[Vector, Vector]:
+def _vote(
+    normal: Vector, turn: Vector, beam: Vector, tilt_rad: float, lever: float, weak: Floats
+) -> tuple[Vector, Vector]:
     """A plane's say in the step: its Jacobian, with slight grips on each weak direction played down.
 
     Otherwise a thousand floor patches, each a little tilted by noise, would outvote the one post that fixes a road's

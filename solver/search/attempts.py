@@ -14,7 +14,9 @@ _STRICT = Breadth(most_misses=0.25, slack=0.055, first_tiles=8000, kept_tiles=10
 # Things have moved, or the far returns are unmapped or thrown off by a small tilt.
 _NEAR = Breadth(most_misses=0.7, slack=0.12, first_tiles=10_000, kept_tiles=400, shortlist=24, near_share=0.6)
 # The scan reaches over the map's edge.
-_OVER_EDGE = Breadth(most_misses=0.4, slack=0.15, first_tiles=10_000, kept_tiles=800, shortlist=48, forgive_unmapped=True)
+_OVER_EDGE = Breadth(
+    most_misses=0.4, slack=0.15, first_tiles=10_000, kept_tiles=800, shortlist=48, forgive_unmapped=True
+)
 # The scan is tilted by a few degrees, which lifts far floor out of its cells but leaves upright things in theirs.
 _UPRIGHT = Breadth(most_misses=0.6, slack=0.15, first_tiles=20_000, kept_tiles=400, shortlist=48, upright_only=True)
 # Neither the ground nor the walls in the scan are what they seem. This one always proposes something.

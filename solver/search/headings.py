@@ -12,7 +12,7 @@ _UNMATCHED_SHARE = 0.5  # of the scan's walls: new crates and parked cars face a
 _PEAK_SHARE = 0.3
 _SHIFTS = (np.arange(BINS)[:, None] + np.arange(BINS)) % BINS
 _WINDOWS = (np.arange(BINS)[:, None] + np.arange(-_SPREAD_BINS, _SPREAD_BINS + 1)) % BINS
-_NEIGHBOURHOODS = (np.arange(BINS)[:, None] + np.arange(-4 * _SPREAD_BINS, 4 * _SPREAD_BINS + 1)) % BINS
+_NEIGHBOURHOODS = (np.arange(BINS)[:, None] + np.arange(-6 * _SPREAD_BINS, 6 * _SPREAD_BINS + 1)) % BINS
 
 
 def wall_histogram(normals: Floats) -> Floats:

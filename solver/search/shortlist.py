@@ -29,7 +29,9 @@ def shortlist(place: PreparedMap, attempt: Attempt, carried: Floats, deadline: f
     radius_m, scan = _REPEAT_CELLS * place.pyramid.grids[0].cell_m, attempt.scan
     for breadth in attempt.breadths:
         poses, ties, all_swept = propose(place, scan, attempt.up, breadth, deadline)
-        chosen = distinct(poses, radius_m, max(radius_m / scan.reach_m, _REPEAT_RAD), breadth.shortlist, ties, breadth.most_ties)
+        chosen = distinct(
+            poses, radius_m, max(radius_m / scan.reach_m, _REPEAT_RAD), breadth.shortlist, ties, breadth.most_ties
+        )
         proposed.append(poses)
         kept.append(poses[chosen])
         complete &= all_swept and len(chosen) < breadth.most_ties

@@ -118,7 +118,7 @@ def _first_views(
     least_m, most_m = scan.heights_m
     merit = np.ones(BINS)
     if breadth.trust_scan:
-        area_m2 = (PLANE_CELL_VOXELS * place.surface.index.voxel_m) ** 2 / 2
+        area_m2 = (PLANE_CELL_VOXELS * place.surface.index.voxel_m) ** 2 * 0.7  # a flat cell is mostly filled
         merit = heading_merit(scan.normals, area_m2, place.wall_area_m2)
     else:
         least_m, most_m = min(least_m, HEIGHT_RANGE_M[0]), max(most_m, HEIGHT_RANGE_M[1])
@@ -178,7 +178,9 @@ def _sweep_level(grid: Grid, probes: Probes, work: Work, breadth: Breadth, deadl
             misses = tiles.misses[: cursor[2]]
             order = np.argsort(misses, kind="stable")
             if len(order) > breadth.kept_tiles:
-                bounds[0] = min(bounds[0], max(misses[order[breadth.kept_tiles]] - 1, misses.min() + _tie_slack(probes)))
+                bounds[0] = min(
+                    bounds[0], max(misses[order[breadth.kept_tiles]] - 1, misses.min() + _tie_slack(probes))
+                )
             order = order[misses[order] <= bounds[0]]
             if len(order) > (most := _TIED_TILES * breadth.kept_tiles):
                 order, bounds[0], complete = order[:most], misses[order[most]] - 1, False

@@ -24,7 +24,9 @@ _MARGIN_RAD = 0.0005
 _MAPPED_LEVEL = 1
 
 
-def judge(place: PreparedMap, scan: LevelledScan, ends: Floats, T_local_level: Floats, noise: Noise, returned: bool = True) -> Array:
+def judge(
+    place: PreparedMap, scan: LevelledScan, ends: Floats, T_local_level: Floats, noise: Noise, returned: bool = True
+) -> Array:
     """(poses, beams) verdicts. Without `returned`, the beams came back with nothing, and `ends` are their limits."""
     verdicts = np.zeros((len(T_local_level), len(ends)), np.uint8)
     if returned:

@@ -17,7 +17,7 @@ from solver.verify.beams import judge
 from solver.verify.fit import Fit, fit_of
 from solver.verify import evidence
 
-_ROUNDS = (500, 2500, 12_000)  # beams
+_ROUNDS = (320, 2500, 12_000)  # beams
 _ALIGN_POINTS = 1500
 _SILENT_BEAMS = 6000
 _SILENCE_TRUSTED = 0.01  # if even the best pose blocks more of the silent beams, silence means nothing here
@@ -50,7 +50,7 @@ def run_contest(place: PreparedMap, scan: LevelledScan, poses: Floats, fits: Flo
     poses = poses[distinct(poses, SAME_PLACE_M, SAME_HEADING_RAD, len(poses))]
     noise = learn_noise(surface, scan.points, poses[0])
     log_odds, live, finished = np.zeros(len(poses)), np.arange(len(poses)), True
-    ends = scan.points[: max(min(_ROUNDS[0], _BEAMS_PER_ROUND // 4 // len(poses)), _ROUNDS[0] // 4)]
+    ends = scan.points[: max(min(_ROUNDS[0], _BEAMS_PER_ROUND // 4 // len(poses)), _ROUNDS[0] // 2)]
     first_verdicts = verdicts = judge(place, scan, ends, poses, noise)
     for beams in (*_ROUNDS[1:], 0):
         weight, log_odds[live] = evidence.log_odds(verdicts, ends, surface.index.voxel_m)

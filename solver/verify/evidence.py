@@ -16,8 +16,8 @@ from solver.verify.beams import FITS, UNMAPPED, UNSURE
 
 _KINDS = 3  # UNMAPPED, STRAY and THROUGH
 _SPOT_VOXELS = 4
-_BACKGROUND_SPOTS = 0.4  # expected of the true pose where a rival has none, on a perfect map
-_BACKGROUND_SHARE = 0.1  # and this share of those that it has in all
+_BACKGROUND_SPOTS = 0.2  # expected of the true pose where a rival has none, on a perfect map
+_BACKGROUND_SHARE = 0.22  # and this share of those that it has in all
 _SPOTS_PER_OBJECT = 15.0  # the more has changed, the more of the contradictions come in clumps
 _MOST_LEAD = 3.5
 _MOST_FOR_UNMAPPED = 6.0  # nats: reaching over the map's edge is one event, however many beams do it

@@ -11,8 +11,19 @@ from solver.scans.levelled import LevelledScan
 from solver.verify.beams import FITS, STRAY, THROUGH, UNMAPPED, UNSURE
 
 CONFIDENT_PROBABILITY = 0.99
-# Shares of the beams that contradict the true pose even on a map that is complete and up to date.
-_CLEAN_OFF, _CLEAN_THROUGH = 0.01, 0.03
+_PLAUSIBLE_PROBABILITY = 0.05
+_SUREST_LOG_ODDS = 12.0
+_MOVABLE_HEIGHT_M = 3.0
+
+# Shares of the beams. A pair is for an evenly dense map, and for one that is full of holes.
+_SPARSE_PATCHES = (0.15, 0.27)  # what makes a map the one or the other
+_CLEAN_OFF = (0.01, 0.07)  # returns that miss the map at the true pose although nothing has changed
+_CLEAN_THROUGH = 0.03
+# At these the pose is as likely wrong as right, and each scale further changes the odds by a factor of e.
+_EVEN_STRAY, _STRAY_SCALE = (0.28, 0.48), 0.025
+_EVEN_HIGH_STRAY, _HIGH_STRAY_SCALE = (0.06, 0.4), 0.007
+_EVEN_ON_MAP, _ON_MAP_SCALE = 0.3, 0.025
+_EVEN_THROUGH, _THROUGH_SCALE = 0.095, 0.007
 
 
 @dataclass(frozen=True)
@@ -25,23 +36,24 @@ class Fit:
     unmapped: float
     upright_on_map: float  # of the upright returns alone, which a level floor cannot flatter
     upright_stray: float
+    high_stray: float  # stray returns too high up to be people, furniture or cars
     sparse_share: float  # of the map's patches
 
     @property
     def clean(self) -> bool:
         """So good that only a true look-alike could be better."""
         off = max(self.stray + self.unmapped, (1 - self.upright_on_map) / 2)
-        return off <= _CLEAN_OFF and self.through <= _CLEAN_THROUGH
+        return off <= self._for_this_map(_CLEAN_OFF) and self.through <= _CLEAN_THROUGH
 
     @property
     def probability(self) -> float:
         """That the pose is more than the least bad of wrong ones."""
-        holes = float(np.clip((self.sparse_share - 0.12) / 0.15, 0, 1))
         log_odds = min(
-            40 * (self.upright_on_map - 0.3),
-            40 * (0.28 + 0.2 * holes - self.upright_stray),
-            150 * (0.085 - self.through),
-            12.0,
+            (self.upright_on_map - _EVEN_ON_MAP) / _ON_MAP_SCALE,
+            (self._for_this_map(_EVEN_STRAY) - max(self.stray, self.upright_stray)) / _STRAY_SCALE,
+            (self._for_this_map(_EVEN_HIGH_STRAY) - self.high_stray) / _HIGH_STRAY_SCALE,
+            (_EVEN_THROUGH - self.through) / _THROUGH_SCALE,
+            _SUREST_LOG_ODDS,
         )
         return 1 / (1 + math.exp(-log_odds))
 
@@ -51,14 +63,19 @@ class Fit:
 
     @property
     def plausible(self) -> bool:
-        return self.probability > 0.05
+        return self.probability > _PLAUSIBLE_PROBABILITY
+
+    def _for_this_map(self, pair: tuple[float, float]) -> float:
+        return float(np.interp(self.sparse_share, _SPARSE_PATCHES, pair))
 
 
 def fit_of(place: PreparedMap, scan: LevelledScan, verdicts: Array) -> Fit:
     """`verdicts` are of a prefix of the scan's thinned points."""
     upright = verdicts[scan.upright[: len(verdicts)]]
-    every, tall = (np.bincount(some, minlength=THROUGH + 1) / max(len(some), 1) for some in (verdicts, upright))
-    if len(upright) == 0:
-        tall = every
-    on_map, upright_on_map = every[FITS] + every[UNSURE], tall[FITS] + tall[UNSURE] + tall[THROUGH]
-    return Fit(on_map, every[STRAY], every[THROUGH], every[UNMAPPED], upright_on_map, tall[STRAY], place.sparse_share)
+    every = np.bincount(verdicts, minlength=THROUGH + 1) / len(verdicts)
+    tall = np.bincount(upright, minlength=THROUGH + 1) / len(upright) if len(upright) else every
+    on_map, upright_on_map = every[FITS] + every[UNSURE], 1 - tall[STRAY] - tall[UNMAPPED]
+    high = scan.points[: len(verdicts), 2] + scan.heights_m[0] > _MOVABLE_HEIGHT_M
+    high_stray = np.count_nonzero(high & (verdicts == STRAY)) / len(verdicts)
+    shares = on_map, every[STRAY], every[THROUGH], every[UNMAPPED], upright_on_map, tall[STRAY], high_stray
+    return Fit(*shares, place.sparse_share)
