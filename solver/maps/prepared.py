@@ -27,6 +27,7 @@ _ABSURD_VOXEL = 4.0  # no usable map in metres is this sparse
 _ABSURD_HEIGHT = 1500.0  # nor this tall on every axis
 _PLANE_THICKNESS_VOXELS = 0.14  # thicker patches are mostly edges, which face any way
 _Y_UP_RATIO = 1.5
+_SPARSE_SHARES = (0.15, 0.27)  # of the patches: slivers make up the first even in a dense map, holes the rest
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class PreparedMap:
     pyramid: Pyramid
     verticals: list[Floats]  # unit vectors that may point up, likeliest first
     wall_area_m2: Floats  # by the direction that walls face in the grids' frame
-    sparse_share: float  # of the patches; high in a recorded map that is uneven and full of holes
+    patchiness: float  # from 0 for an evenly dense map to 1 for a recorded one that is full of holes
     seems_y_up: bool
     constants: dict[str, Measured]
 
@@ -59,6 +60,7 @@ def prepare_map(points: MapPoints, up: Floats | None, memory_budget_bytes: int |
     planes = normals[thickness < _PLANE_THICKNESS_VOXELS] @ pyramid.T_grid_local[:3, :3].T
     wall_area_m2 = wall_histogram(planes) * stride * voxel_m**2 / 2  # a surface touches two layers of corners
     sparse_share = float(np.mean(np.abs(thickness - SHAPELESS_VOXELS) < 1e-4))
+    patchiness = float(np.interp(sparse_share, _SPARSE_SHARES, (0, 1)))
     facing = (np.abs(flat) > 0.9).sum(axis=0)
     seems_y_up = up is None and bool(np.argmin(surveyed.size) == 1 and facing[1] > _Y_UP_RATIO * facing[2])
 
@@ -76,7 +78,7 @@ def prepare_map(points: MapPoints, up: Floats | None, memory_budget_bytes: int |
         "search_cells": Measured(tuple(grid.cell_m for grid in pyramid.grids), "m", "levels of the sweep"),
         "wall_area": Measured(float(wall_area_m2.sum()), "m2", "of flat upright surfaces"),
     }
-    return PreparedMap(surveyed.origin, surface, pyramid, verticals, wall_area_m2, sparse_share, seems_y_up, constants)
+    return PreparedMap(surveyed.origin, surface, pyramid, verticals, wall_area_m2, patchiness, seems_y_up, constants)
 
 
 def _check_scale(surveyed: Survey) -> None:

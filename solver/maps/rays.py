@@ -19,6 +19,7 @@ from solver.maps.voxels import (
 
 _Visit = tuple[float, float, Cell, int]
 _FLAT_VOXELS = 0.08
+_LEEWAY_VOXELS = 0.2
 _GRAZING_SINE = 0.3
 _NUDGE = 1e-4  # carries the ray over a boundary
 
@@ -56,7 +57,9 @@ def _blocks(surface: Surface, voxel: Cell, rank: int, ray: tuple[Vector, Vector]
         slope = dot(patch.normal, direction)
         crossing = -height_over(patch, corner, origin) / slope
         depth = (span[2] - crossing) * (abs(slope) - 2 * patch.tilt_rad)  # of the ray's end, behind the plane
-        return span[0] - 0.2 < crossing < span[1] + 0.2 and depth > 2 * margin
+        crosses = span[0] - _LEEWAY_VOXELS < crossing < span[1] + _LEEWAY_VOXELS and depth > 2 * margin
+        # A patch also looks solid when it bridges a slit, so points must come close on all sides.
+        return crosses and _is_ringed(surface, rank, voxel, origin, direction, -_LEEWAY_VOXELS / 2)
     # A ray that runs along an inside corner has points on all sides too.
     return abs(dot(patch.normal, direction)) > _GRAZING_SINE and _is_ringed(
         surface, rank, voxel, origin, direction, margin

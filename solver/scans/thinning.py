@@ -10,6 +10,7 @@ from solver.compiled.vectors import Vector, cell_of, dot, length, put, rotated, 
 NEAREST_M = 0.05  # drivers write (0, 0, 0) for a beam without a return
 FARTHEST_M = 2000.0  # beyond any LiDAR
 _RING_GAP_RAD = 0.06  # between neighbouring beams, at most
+_WIDEST_GAP_M = 1.2  # further apart, two returns may be a floor and its ceiling
 _RANKS = 6  # of isolation: alone in a cell of 1, 2, 4 ... 32 voxels
 _SHUFFLE_BUCKETS = 256
 
@@ -74,7 +75,7 @@ def _mark_upright(points: Floats, voxel_m: float, columns: CellTable, links: Int
         point = row(points, i)
         x, y, _ = cell_of(times(point, 1 / voxel_m))
         column = insert(columns, key_of((x, y, 0)))
-        reach_m = 2 * voxel_m + _RING_GAP_RAD * length(point)
+        reach_m = 2 * voxel_m + min(_RING_GAP_RAD * length(point), _WIDEST_GAP_M)
         other = earlier[i] = latest[column]
         latest[column] = i
         while other >= 0 and not upright[i]:

@@ -30,7 +30,8 @@ from solver.compiled.vectors import Cell, cell_of, plus, position, rotated, row
 BATCH = 8  # probes between two checks of whether any lane is still alive
 PEAKS_PER_TILE = 12
 _PEAK_RADIUS = 2  # cells
-_SIGMAS = 2.5  # by which the truth's early misses may exceed their share of its total
+_CLUMP = 4.5  # misses that come together, as when a far wall falls just outside its cells
+_SIGMAS = 2.0  # by which the truth's early misses may exceed their share of its total
 
 
 class Probes(NamedTuple):
@@ -96,7 +97,7 @@ def _allow(probes: Probes, most_misses: int, allowed: Ints) -> None:
     """The misses after each batch that a pose may have and still end within `most_misses`."""
     for batch, share in enumerate(probes.miss_share):
         spread = math.sqrt(max(most_misses * share * (1 - share), 0.0))
-        allowed[batch] = min(int(most_misses * share + _SIGMAS * spread + 1.5), most_misses)
+        allowed[batch] = min(int(most_misses * share + _SIGMAS * spread + _CLUMP), most_misses)
 
 
 @inline

@@ -53,7 +53,7 @@ def run_contest(place: PreparedMap, scan: LevelledScan, poses: Floats, fits: Flo
     ends = scan.points[: max(min(_ROUNDS[0], _BEAMS_PER_ROUND // 4 // len(poses)), _ROUNDS[0] // 2)]
     first_verdicts = verdicts = judge(place, scan, ends, poses, noise)
     for beams in (*_ROUNDS[1:], 0):
-        weight, log_odds[live] = evidence.log_odds(verdicts, ends, surface.index.voxel_m)
+        weight, log_odds[live] = evidence.log_odds(verdicts, ends, surface.index.voxel_m, place.patchiness)
         order = np.argsort(-weight, kind="stable")
         standing = (weight > _BEATEN) | (log_odds[live] > _DOUBTFUL)
         leader, live = live[order[0]], live[order[standing[order]]]

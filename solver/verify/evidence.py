@@ -24,7 +24,7 @@ _MOST_FOR_UNMAPPED = 6.0  # nats: reaching over the map's edge is one event, how
 _COVERAGE_NATS = 5.0  # for each factor of e in the returns that a pose explains
 
 
-def log_odds(verdicts: Array, ends: Floats, voxel_m: float) -> tuple[Floats, Floats]:
+def log_odds(verdicts: Array, ends: Floats, voxel_m: float, patchiness: float) -> tuple[Floats, Floats]:
     """Of each pose against the best: by the weight of the evidence, and limited by how one-sided it is.
 
     In a look-alike building much speaks against every pose, and the least bad one can lead by any amount. Only a lead
@@ -46,6 +46,8 @@ def log_odds(verdicts: Array, ends: Floats, voxel_m: float) -> tuple[Floats, Flo
         leaders = verdicts[leader : leader + 1]
         against, favouring = count(verdicts, leaders), count(leaders, verdicts)
         noise = np.minimum(blame, blame[leader])
+        # Where holes don't explain them, stray returns show that things have come, so others may have gone.
+        noise[:, 2] += (1 - patchiness) * noise[:, 1]
         background = _BACKGROUND_SPOTS + _BACKGROUND_SHARE * noise
         surprise = np.abs(np.log((against + background) / (favouring + background)))
         lead = (favouring - against) / (1 + noise / _SPOTS_PER_OBJECT)

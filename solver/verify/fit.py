@@ -16,9 +16,8 @@ _SUREST_LOG_ODDS = 12.0
 _MOVABLE_HEIGHT_M = 3.0
 
 # Shares of the beams. A pair is for an evenly dense map, and for one that is full of holes.
-_SPARSE_PATCHES = (0.15, 0.27)  # what makes a map the one or the other
 _CLEAN_OFF = (0.01, 0.07)  # returns that miss the map at the true pose although nothing has changed
-_CLEAN_THROUGH = 0.03
+_CLEAN_THROUGH = (0.02, 0.05)
 # At these the pose is as likely wrong as right, and each scale further changes the odds by a factor of e.
 _EVEN_STRAY, _STRAY_SCALE = (0.28, 0.48), 0.025
 _EVEN_HIGH_STRAY, _HIGH_STRAY_SCALE = (0.06, 0.4), 0.007
@@ -37,13 +36,13 @@ class Fit:
     upright_on_map: float  # of the upright returns alone, which a level floor cannot flatter
     upright_stray: float
     high_stray: float  # stray returns too high up to be people, furniture or cars
-    sparse_share: float  # of the map's patches
+    patchiness: float  # of the map
 
     @property
     def clean(self) -> bool:
         """So good that only a true look-alike could be better."""
         off = max(self.stray + self.unmapped, (1 - self.upright_on_map) / 2)
-        return off <= self._for_this_map(_CLEAN_OFF) and self.through <= _CLEAN_THROUGH
+        return off <= self._for_this_map(_CLEAN_OFF) and self.through <= self._for_this_map(_CLEAN_THROUGH)
 
     @property
     def probability(self) -> float:
@@ -66,7 +65,7 @@ class Fit:
         return self.probability > _PLAUSIBLE_PROBABILITY
 
     def _for_this_map(self, pair: tuple[float, float]) -> float:
-        return float(np.interp(self.sparse_share, _SPARSE_PATCHES, pair))
+        return pair[0] + self.patchiness * (pair[1] - pair[0])
 
 
 def fit_of(place: PreparedMap, scan: LevelledScan, verdicts: Array) -> Fit:
@@ -78,4 +77,4 @@ def fit_of(place: PreparedMap, scan: LevelledScan, verdicts: Array) -> Fit:
     high = scan.points[: len(verdicts), 2] + scan.heights_m[0] > _MOVABLE_HEIGHT_M
     high_stray = np.count_nonzero(high & (verdicts == STRAY)) / len(verdicts)
     shares = on_map, every[STRAY], every[THROUGH], every[UNMAPPED], upright_on_map, tall[STRAY], high_stray
-    return Fit(*shares, place.sparse_share)
+    return Fit(*shares, place.patchiness)
