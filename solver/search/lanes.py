@@ -29,6 +29,7 @@ from solver.compiled.vectors import Cell, cell_of, plus, position, rotated, row
 
 BATCH = 8  # probes between two checks of whether any lane is still alive
 PEAKS_PER_TILE = 12
+CHILDREN_PER_TILE = 18
 _PEAK_RADIUS = 2  # cells
 _CLUMP = 4.5  # misses that come together, as when a far wall falls just outside its cells
 _SIGMAS = 2.0  # by which the truth's early misses may exceed their share of its total
@@ -136,20 +137,49 @@ def sweep_tiles(
     cursor[0] = cursor[3]
 
 
+@inline
+def _live_box(mask: Array) -> tuple[int, int, int, int]:
+    """The first and last column, then row, that have a live lane."""
+    columns, top, bottom = 0, ROWS, 0
+    for r in range(ROWS):
+        if mask[r]:
+            columns, top, bottom = columns | mask[r], min(top, r), r
+    left = lowest_bit(columns)
+    while columns & (columns - 1):
+        columns &= columns - 1
+    return left, lowest_bit(columns), top, bottom
+
+
+@inline
+def _finer_row(mask: Array, fine_row: int, first_column: int) -> int:
+    """32 lanes of the finer grid, from a coarse column on: those within one fine cell of a live coarse lane."""
+    coarse = 0
+    for r in ((fine_row - 1) >> 1, (fine_row + 1) >> 1):
+        coarse |= mask[r] if 0 <= r < ROWS else 0
+    coarse = coarse << 2 >> (first_column + 1)  # bit 0 is the column before the first
+    fine = doubled(coarse >> 1)
+    return fine | fine << 1 | fine >> 1 | coarse & 1 | (coarse >> 17 & 1) << 31
+
+
 @kernel
 def split_tiles(tiles: Tiles, runs: Ints, first_cell: Ints, masks: Array) -> int:
-    """Writes the tiles of the next finer grid that cover the live lanes: up to four quarters at two heights each."""
+    """Writes the tiles of the next finer grid that cover the live lanes, at two heights each.
+
+    They reach one fine cell further, since a heading that is a little off is best matched by a neighbouring lane.
+    """
     count = 0
     for tile in range(len(tiles.view_number)):
         runs[tile, 0] = count
         x, y, z = _cell(tiles.first_cell, tile)
-        for child in range(8):
-            right, lower, upper = child & 1, child >> 1 & 1, child >> 2
-            for r in range(ROWS):
-                masks[count, r] = doubled(tiles.masks[tile, (lower * ROWS + r) // 2] >> (right * COLUMNS // 2))
-            first_cell[count, 0], first_cell[count, 1] = 2 * x + right * COLUMNS, 2 * y + lower * ROWS
-            first_cell[count, 2] = 2 * z + upper
-            count += any_set(load(masks, count * ROWS))
+        left, right, top, bottom = _live_box(tiles.masks[tile])
+        for column in range(left - 1, right + 2, COLUMNS // 2):
+            for first_row in range(2 * top - 1, 2 * bottom + 3, ROWS):
+                for upper in range(2):
+                    for r in range(ROWS):
+                        masks[count, r] = _finer_row(tiles.masks[tile], first_row + r, column)
+                    first_cell[count, 0], first_cell[count, 1] = 2 * (x + column), 2 * y + first_row
+                    first_cell[count, 2] = 2 * z + upper
+                    count += any_set(load(masks, count * ROWS))
         runs[tile, 1] = count
     return count
 

@@ -17,6 +17,7 @@ from solver.scans.structure import HEIGHT_RANGE_M, PLANE_CELL_VOXELS
 from solver.search.headings import BINS, heading_merit
 from solver.search.lanes import (
     BATCH,
+    CHILDREN_PER_TILE,
     PEAKS_PER_TILE,
     Probes,
     Tiles,
@@ -193,7 +194,10 @@ def _sweep_level(grid: Grid, probes: Probes, work: Work, breadth: Breadth, deadl
 
 def _finer(grid: Grid, views: _Views, tiles: Tiles, step_rad: float) -> tuple[_Views, Work]:
     """Each tile's children, at two headings either side of its own."""
-    runs, children = np.empty((len(tiles.view_number), 2), np.int64), _empty_tiles(8 * len(tiles.view_number) + 1)
+    runs, children = (
+        np.empty((len(tiles.view_number), 2), np.int64),
+        _empty_tiles(CHILDREN_PER_TILE * len(tiles.view_number) + 1),
+    )
     count = split_tiles(tiles, runs, children.first_cell, children.masks)
     yaw_rad = (views.yaw_rad[tiles.view_number, None] + [-step_rad / 2, step_rad / 2]).ravel()
     views = views._replace(yaw_rad=yaw_rad, height_m=np.repeat(views.height_m[tiles.view_number], 2))
