@@ -42,7 +42,8 @@ def levelling(up: Floats) -> Floats:
         over = np.diag([1.0, -1.0, -1.0])
         return levelling(over @ up) @ over
     K = skew(np.array([y, -x, 0.0]))
-    return np.eye(3) + K + K @ K / (1.0 + z)
+    R: Floats = np.eye(3) + K + K @ K / (1.0 + z)
+    return R
 
 
 def orthonormalized(T: Floats) -> Floats:
@@ -52,7 +53,7 @@ def orthonormalized(T: Floats) -> Floats:
 
 def angle_between(a: Floats, b: Floats) -> float:
     """Of two unit vectors, in radians."""
-    return float(np.arccos(min(max(a @ b, -1.0), 1.0)))
+    return float(np.arccos(np.clip(a @ b, -1.0, 1.0)))
 
 
 def separations(T_a: Floats, T_b: Floats) -> tuple[Floats, Floats]:

@@ -45,7 +45,7 @@ class Localizer:
         if not hurried:
             standing = consult_camera(place, standing)
             clock.lap("camera")
-        listed, probabilities = rank(standing)
+        listed, probabilities = rank(standing, searched)
         poses = standing.T_local_level[listed]
         poses[0], covariance = polish(place.surface, standing.scan, poses[0], standing.noise)
         clock.lap("polish")
@@ -81,7 +81,7 @@ class Localizer:
     def refine(self, scan: Scan, T_map_base: Floats) -> Floats:
         """Aligns a pose that is already within a voxel or so."""
         surface = self._place.surface
-        levelled = next(levellings(scan, surface.index.voxel_m))
+        levelled = next(levellings(scan, surface.voxels.voxel_m))
         poses = (T_map_base @ np.linalg.inv(levelled.T_level_base))[None]
         poses[:, :3, 3] -= self._place.origin
         align(surface, levelled.points[:1000], poses, levelled.reach_m, rough=True)

@@ -162,9 +162,9 @@ def doubled(half: int) -> int:
     return half | (half << 1)
 
 
-def halved(words: Array) -> Array:
+def halved(pairs: Array) -> Array:
     """Each pair of neighbouring bits of uint32 words merged into one, in the low 16 bits."""
-    words = (words | (words >> 1)) & 0x55555555
+    words: Array = (pairs | (pairs >> 1)) & 0x55555555
     for shift, mask in ((1, 0x33333333), (2, 0x0F0F0F0F), (4, 0x00FF00FF), (8, 0x0000FFFF)):
         words = (words | (words >> shift)) & mask
     return words

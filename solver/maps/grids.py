@@ -40,7 +40,7 @@ class Pyramid(NamedTuple):
 
 
 def build_pyramid(surface: Surface, up: Floats, most_bytes: float) -> Pyramid:
-    voxel_m = surface.index.voxel_m
+    voxel_m = surface.voxels.voxel_m
     T_grid_local, extent_m = _tight_frame(surface, up)
     cell_m = voxel_m * max(float(np.prod(extent_m / voxel_m) * BYTES_PER_CELL / most_bytes) ** (1 / 3), 1.0)
     nx, ny, nz = (extent_m // cell_m).astype(int) + 1
@@ -56,8 +56,8 @@ def build_pyramid(surface: Surface, up: Floats, most_bytes: float) -> Pyramid:
 
 def _tight_frame(surface: Surface, up: Floats) -> tuple[Floats, Floats]:
     """The level frame in which the map's bounding box is smallest, and that box's size."""
-    tile_m = TILE_VOXELS * surface.index.voxel_m
-    centres = (cells_of_keys(surface.index.tiles.keys) + 0.5) * tile_m
+    tile_m = TILE_VOXELS * surface.voxels.voxel_m
+    centres = (cells_of_keys(surface.voxels.tiles.keys) + 0.5) * tile_m
     turns = about_z(np.radians(np.arange(0.0, 90.0, 0.5))) @ levelling(up)
     outline = centres[:: len(centres) // 1000 + 1].T
     R = turns[np.ptp(turns[:, :2] @ outline, axis=2).prod(axis=1).argmin()]
@@ -71,8 +71,8 @@ def _mark_voxel(surface: Surface, rank: int, voxel: Cell, T_cells_voxels: Floats
     cosine = abs(dot(patch.normal, unit(row(T_cells_voxels, 2))))
     upright = cosine < _LEVEL_COSINE or patch.thickness > _LEVEL_THICKNESS_VOXELS
     ground = cosine > _GROUND_COSINE and patch.thickness < _GROUND_THICKNESS_VOXELS
-    for i in range(surface.index.first_point[rank], surface.index.first_point[rank + 1]):
-        at = rotated(T_cells_voxels, point_in_voxel(surface.index, i, voxel))
+    for i in range(surface.voxels.first_point[rank], surface.voxels.first_point[rank + 1]):
+        at = rotated(T_cells_voxels, point_in_voxel(surface.voxels, i, voxel))
         x, y, z = cell_of(plus(at, position(T_cells_voxels)))
         marks[ANY, z, x >> 5, y] |= 1 << (x & 31)
         marks[UPRIGHT, z, x >> 5, y] |= upright << (x & 31)
@@ -81,7 +81,7 @@ def _mark_voxel(surface: Surface, rank: int, voxel: Cell, T_cells_voxels: Floats
 
 @kernel
 def _mark_cells(surface: Surface, T_cells_voxels: Floats, marks: Array) -> None:
-    index = surface.index
+    index = surface.voxels
     for block in range(len(index.blocks)):
         filled = index.blocks[block, FILLED]
         start = stepped(tile_start(index.tiles, block // TILE_BLOCKS), block % TILE_BLOCKS, 4)
@@ -117,7 +117,7 @@ def _grid_of(marks: Array, cell_m: float) -> Grid:
     for z in range(bits.shape[1]):  # the lowest thing in a column may be ground, however rough
         bits[_GROUND, z] |= bits[ANY, z] & ~mapped
         mapped |= bits[ANY, z]
-    z, word, band = np.nonzero(bits[_GROUND].reshape(*bits.shape[1:3], -1, ROWS).any(axis=3))
+    layer_z, word, band = np.nonzero(bits[_GROUND].reshape(*bits.shape[1:3], -1, ROWS).any(axis=3))
     for _ in range(_MAPPED_REACH_CELLS):
         _spread(mapped, both_ways=True)
     unmapped = ~mapped
@@ -127,7 +127,7 @@ def _grid_of(marks: Array, cell_m: float) -> Grid:
         _spread(bits[layer])
         bits[layer, 1:] |= bits[layer, :-1]
     np.bitwise_or(bits[ANY], unmapped, out=bits[ANY_OR_UNMAPPED])
-    stands = np.column_stack([(word - 1) * COLUMNS, (band - 1) * ROWS, z])
+    stands = np.column_stack([(word - 1) * COLUMNS, (band - 1) * ROWS, layer_z])
     return Grid(cell_m, bits, stands, mapped.reshape(len(mapped), -1, ROWS)[word, band])
 
 

@@ -35,7 +35,7 @@ _SOLID_CENTRING_VOXELS = 0.2  # of the centroid from the corner, within the plan
 class Surface(NamedTuple):
     """The map as kernels see it."""
 
-    index: VoxelIndex
+    voxels: VoxelIndex
     patches: Ints  # (corners, 6) int16, by rank: normal, OFFSET from the corner, THICKNESS, SUPPORT
     noise_m: float  # the thickness of a flat surface in this map
 

@@ -65,8 +65,8 @@ def prepare_map(points: MapPoints, up: Floats | None, memory_budget_bytes: int |
     seems_y_up = up is None and bool(np.argmin(surveyed.size) == 1 and facing[1] > _Y_UP_RATIO * facing[2])
 
     constants = {
-        "points": Measured(surveyed.count, "", "in the map"),
-        "points_used": Measured(len(surface.index.points), "", "without strays, and thinned if memory is short"),
+        "points": Measured(surveyed.point_count, "", "in the map"),
+        "points_used": Measured(len(surface.voxels.points), "", "without strays, and thinned if memory is short"),
         "origin": Measured(tuple(surveyed.origin.tolist()), "m", "subtracted before any arithmetic"),
         "size": Measured(tuple(surveyed.size.tolist()), "m", "of the box that holds nearly all points"),
         "voxel": Measured(voxel_m, "m", "holds about eight points"),
@@ -82,8 +82,8 @@ def prepare_map(points: MapPoints, up: Floats | None, memory_budget_bytes: int |
 
 
 def _check_scale(surveyed: Survey) -> None:
-    if surveyed.count > MOST_POINTS:
-        raise MapError(f"the map has {surveyed.count:,} points; the limit is {MOST_POINTS:,}")
+    if surveyed.point_count > MOST_POINTS:
+        raise MapError(f"the map has {surveyed.point_count:,} points; the limit is {MOST_POINTS:,}")
     if surveyed.voxel_m > _ABSURD_VOXEL or (
         surveyed.voxel_m > _COARSEST_VOXEL_M and min(surveyed.size) > _ABSURD_HEIGHT
     ):
@@ -96,12 +96,12 @@ def _check_scale(surveyed: Survey) -> None:
 
 def _resolution(surveyed: Survey, memory_budget_bytes: int | None) -> tuple[float, float]:
     """One point in how many to keep, and the voxel size, so that the index fits the budget."""
-    voxels = surveyed.count / _POINTS_PER_VOXEL * (surveyed.voxel_m / max(surveyed.voxel_m, FINEST_VOXEL_M)) ** 2
-    points_per_voxel = surveyed.count / voxels
+    voxels = surveyed.point_count / _POINTS_PER_VOXEL * (surveyed.voxel_m / max(surveyed.voxel_m, FINEST_VOXEL_M)) ** 2
+    points_per_voxel = surveyed.point_count / voxels
     voxel_m = max(surveyed.voxel_m, FINEST_VOXEL_M)
     # Beyond a few dozen, more points in a voxel only slow the stages that read them.
     keep_every = max(points_per_voxel / (3 * _POINTS_PER_VOXEL), 1.0)
-    needed = (surveyed.count / keep_every * _BYTES_PER_POINT + voxels * _BYTES_PER_VOXEL) / (1 - _GRID_SHARE)
+    needed = (surveyed.point_count / keep_every * _BYTES_PER_POINT + voxels * _BYTES_PER_VOXEL) / (1 - _GRID_SHARE)
     if memory_budget_bytes is None or needed <= memory_budget_bytes:
         return keep_every, voxel_m
     least = needed / max(_COARSEST_VOXEL_M / voxel_m, 1.0) ** 2

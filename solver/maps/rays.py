@@ -39,8 +39,8 @@ def _is_ringed(surface: Surface, rank: int, voxel: Cell, origin: Vector, directi
     """Whether, seen along the ray, the voxel's points lie around it on all of eight sides."""
     across = unit(cross(direction, (0.0, 0.0, 1.0) if abs(direction[2]) < 0.9 else (1.0, 0.0, 0.0)))
     upward, sides, diagonal = cross(direction, across), 0, margin * math.sqrt(2)
-    for i in range(surface.index.first_point[rank], surface.index.first_point[rank + 1]):
-        aside = minus(point_in_voxel(surface.index, i, voxel), origin)
+    for i in range(surface.voxels.first_point[rank], surface.voxels.first_point[rank + 1]):
+        aside = minus(point_in_voxel(surface.voxels, i, voxel), origin)
         u, v = dot(aside, across), dot(aside, upward)
         sides |= (u > margin) | (u < -margin) << 1 | (v > margin) << 2 | (v < -margin) << 3
         sides |= (u + v > diagonal) << 4 | (u + v < -diagonal) << 5 | (u - v > diagonal) << 6 | (v - u > diagonal) << 7
@@ -52,7 +52,7 @@ def _blocks(surface: Surface, voxel: Cell, rank: int, ray: tuple[Vector, Vector]
     """Whether this filled voxel stops the ray. `span` is where the ray enters it, leaves it, and ends."""
     origin, direction = ray
     corner = nearest_corner(plus(origin, times(direction, (span[0] + span[1]) / 2)))
-    patch = patch_at(surface, max(rank_of(surface.index, corner), 0))
+    patch = patch_at(surface, max(rank_of(surface.voxels, corner), 0))
     if patch.solid and patch.thickness < _FLAT_VOXELS:
         slope = dot(patch.normal, direction)
         crossing = -height_over(patch, corner, origin) / slope
@@ -68,7 +68,7 @@ def _blocks(surface: Surface, voxel: Cell, rank: int, ray: tuple[Vector, Vector]
 
 @inline
 def first_filled(index: VoxelIndex, origin: Vector, direction: Vector, start: float, end: float) -> _Visit:
-    """Where the ray enters and leaves its first filled voxel, that voxel and its rank. It enters at infinity if none."""
+    """Where the ray enters and leaves its first filled voxel, that voxel and its rank; infinity for none."""
     distance, voxel = start, (0, 0, 0)
     while distance < end:
         voxel = cell_of(plus(origin, times(direction, distance)))
@@ -90,7 +90,7 @@ def first_block(surface: Surface, origin: Vector, direction: Vector, start: floa
     unchecked for `margin[2]` past `end`.
     """
     while True:
-        enters, start, voxel, rank = first_filled(surface.index, origin, direction, start, end)
+        enters, start, voxel, rank = first_filled(surface.voxels, origin, direction, start, end)
         span = (enters, start, end + margin[2])
         if enters == math.inf or _blocks(
             surface, voxel, rank, (origin, direction), span, margin[0] + margin[1] * enters

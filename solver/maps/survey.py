@@ -20,7 +20,7 @@ _PLOTS = 120
 
 
 class Survey(NamedTuple):
-    count: int
+    point_count: int
     origin: Floats  # (3,) whole metres, amid the points
     size: Floats  # (3,) of the box that holds nearly all points
     voxel_m: float  # the size that holds POINTS_PER_VOXEL, which may be below FINEST_VOXEL_M

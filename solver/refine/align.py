@@ -34,7 +34,7 @@ def _align_each(
     no_weak: Floats,
     system: Floats,
 ) -> None:
-    voxel_m = surface.index.voxel_m
+    voxel_m = surface.voxels.voxel_m
     for i in range(len(poses)):
         expected = first_voxels
         for _ in range(_MOST_STEPS):

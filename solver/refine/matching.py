@@ -60,11 +60,11 @@ def _assign(matches: Matches, i: int, patch: Patch, corner: Cell, voxel_m: float
 
 @kernel
 def match_patches(surface: Surface, points: Floats, T_local_level: Floats, matches: Matches) -> None:
-    voxel_m = surface.index.voxel_m
+    voxel_m = surface.voxels.voxel_m
     for i in range(len(points)):
         at = plus(rotated(T_local_level, row(points, i)), position(T_local_level))
         corner = nearest_corner(times(at, 1 / voxel_m))
-        rank = rank_of(surface.index, corner)
+        rank = rank_of(surface.voxels, corner)
         _assign(matches, i, patch_at(surface, max(rank, 0)), corner, voxel_m)
         if rank < 0:
             matches.thickness_m[i] = math.inf
@@ -73,7 +73,7 @@ def match_patches(surface: Surface, points: Floats, T_local_level: Floats, match
 @kernel
 def prefer_near_side(surface: Surface, points: Floats, T_local_level: Floats, matches: Matches) -> None:
     """Moves matches from the far side of a wall, which the sensor cannot see, to the near side."""
-    voxel_m = surface.index.voxel_m
+    voxel_m = surface.voxels.voxel_m
     for i in range(len(points)):
         if matches.thickness_m[i] == math.inf:
             continue
@@ -82,7 +82,7 @@ def prefer_near_side(surface: Surface, points: Floats, T_local_level: Floats, ma
         on_plane = times(minus(at, times(normal, residual_m(matches, i, at))), 1 / voxel_m)
         towards = times(normal, -math.copysign(1.0, dot(normal, beam)))
         corner = nearest_corner(plus(on_plane, times(towards, _NEAR_SIDE_VOXELS)))
-        rank = rank_of(surface.index, corner)
+        rank = rank_of(surface.voxels, corner)
         if rank >= 0:
             patch = patch_at(surface, rank)
             if patch.solid and abs(dot(patch.normal, normal)) > _PARALLEL_COSINE:
@@ -91,8 +91,8 @@ def prefer_near_side(surface: Surface, points: Floats, T_local_level: Floats, ma
 
 @kernel
 def ignore_range_noise(surface: Surface, points: Floats, T: Floats, range_noise_m: float, matches: Matches) -> None:
-    """Matches each beam where it meets its plane. Else noise would pick the patch, and flat ones would get a biased few."""
-    voxel_m = surface.index.voxel_m
+    """Matches each beam where it meets its plane. Otherwise noise would pick the patch, and bias what each gets."""
+    voxel_m = surface.voxels.voxel_m
     most_m = min(_NOISE_SIGMAS * range_noise_m, _NOISE_VOXELS * voxel_m)
     for i in range(len(points)):
         beam = rotated(T, row(points, i))
@@ -100,7 +100,7 @@ def ignore_range_noise(surface: Surface, points: Floats, T: Floats, range_noise_
         back = times(beam, residual_m(matches, i, at) / dot(row(matches.normal, i), beam))
         if matches.thickness_m[i] < math.inf and dot(back, back) < most_m**2:
             corner = nearest_corner(times(minus(at, back), 1 / voxel_m))
-            rank = rank_of(surface.index, corner) if corner != nearest_corner(times(at, 1 / voxel_m)) else -1
+            rank = rank_of(surface.voxels, corner) if corner != nearest_corner(times(at, 1 / voxel_m)) else -1
             if rank >= 0:
                 patch = patch_at(surface, rank)
                 if abs(height_over(patch, corner, times(at, 1 / voxel_m))) * voxel_m < most_m:
@@ -115,7 +115,7 @@ def learn_noise(surface: Surface, points: Floats, T_local_level: Floats) -> Nois
     costs = np.zeros((len(_RANGE_NOISES_M), len(_MODEL_NOISES_M)))
     _noise_costs(surface, points, T_local_level, matches, costs)
     along, model = divmod(int(costs.argmin()), len(_MODEL_NOISES_M))
-    return Noise(float(_RANGE_NOISES_M[along]), min(float(_MODEL_NOISES_M[model]), surface.index.voxel_m / 8))
+    return Noise(float(_RANGE_NOISES_M[along]), min(float(_MODEL_NOISES_M[model]), surface.voxels.voxel_m / 8))
 
 
 @kernel

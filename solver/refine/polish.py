@@ -7,10 +7,11 @@ import numpy as np
 from solver.arrays import Floats, Ints
 from solver.geometry import skew
 from solver.maps.patches import Surface
-from solver.refine.faces import Faces, match_faces, no_faces
+from solver.refine.faces import Faces, no_faces
 from solver.refine.matching import Matches, Noise, empty_matches, ignore_range_noise, match_patches
 from solver.refine.sampling import scattered, telling
 from solver.refine.steps import accumulate, take_step
+from solver.refine.visible import match_faces
 from solver.scans.levelled import LevelledScan
 
 _POINTS = 14_000
@@ -35,7 +36,7 @@ class Polished(NamedTuple):
 
 
 def polish(surface: Surface, scan: LevelledScan, T_local_level: Floats, noise: Noise) -> Polished:
-    T, voxel_m, system = T_local_level.copy(), surface.index.voxel_m, np.empty((6, 7))
+    T, voxel_m, system = T_local_level.copy(), surface.voxels.voxel_m, np.empty((6, 7))
     crisp = surface.noise_m < _CRISP_VOXELS * voxel_m
     noise = noise._replace(distrust=_DISTRUST if crisp else 0.0)
 

@@ -58,7 +58,7 @@ def accumulate(
         weight = spread**2 / ((spread + (residual / _ROBUST_SIGMAS) ** 2) ** 2 * (spread + rough_m**2))
         turn = cross(beam, normal)
         push, twist = _vote(normal, turn, beam, matches.tilt_rad[i], lever, weak)
-        push, twist, terms = times(push, weight), times(twist, weight), normal + turn + (-residual,)  # noqa: RUF005
+        push, twist, terms = times(push, weight), times(twist, weight), normal + turn + (-residual,)
         x, y, z = _add(x, push[0], terms), _add(y, push[1], terms), _add(z, push[2], terms)
         about_x, about_y = _add(about_x, twist[0], terms), _add(about_y, twist[1], terms)
         about_z = _add(about_z, twist[2], terms)

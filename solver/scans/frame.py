@@ -60,7 +60,7 @@ def _places(edges: Ints, length: int, inset: int, spacing: int) -> Ints:
     """Pixels on either side of each edge and at even steps between, none of them close to an edge."""
     places = np.unique(np.concatenate([edges - inset, edges + inset, np.arange(inset, length, spacing)]))
     clear = np.searchsorted(edges, places - inset, side="right") == np.searchsorted(edges, places + inset)
-    return places[clear]
+    return np.compress(clear, places)
 
 
 def _directions(camera: Camera, pixels: Floats) -> Floats:

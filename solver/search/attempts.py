@@ -7,7 +7,7 @@ from solver.arrays import Floats
 from solver.maps.prepared import PreparedMap
 from solver.scan import Scan
 from solver.scans.levelled import LevelledScan, levellings
-from solver.search.sweep import Breadth
+from solver.search.breadth import Breadth
 
 # The map is complete and up to date.
 _STRICT = Breadth(most_misses=0.25, slack=0.055, first_tiles=8000, kept_tiles=1000, shortlist=16, most_ties=1000)
@@ -33,7 +33,7 @@ class Attempt(NamedTuple):
 
 def attempts(place: PreparedMap, scan: Scan) -> Iterator[Attempt]:
     frames = []
-    for levelled in levellings(scan, place.surface.index.voxel_m):
+    for levelled in levellings(scan, place.surface.voxels.voxel_m):
         for up in place.verticals:
             frames.append((levelled, up))
             yield Attempt(levelled, up, (_STRICT,), thorough=False)

@@ -15,11 +15,9 @@ from solver.compiled.bits import (
     add_four,
     any_set,
     at_least,
-    doubled,
     funnel,
     highest,
     load,
-    lowest_bit,
     popcount,
     store,
     zero_counters,
@@ -28,9 +26,6 @@ from solver.compiled.jit import inline, kernel
 from solver.compiled.vectors import Cell, cell_of, plus, position, rotated, row
 
 BATCH = 8  # probes between two checks of whether any lane is still alive
-PEAKS_PER_TILE = 12
-CHILDREN_PER_TILE = 18
-_PEAK_RADIUS = 2  # cells
 _CLUMP = 4.5  # misses that come together, as when a far wall falls just outside its cells
 _SIGMAS = 2.0  # by which the truth's early misses may exceed their share of its total
 
@@ -58,7 +53,7 @@ class Work(NamedTuple):
 
 
 @inline
-def _aim(probes: Probes, view: Floats, offsets: Ints) -> None:
+def aim(probes: Probes, view: Floats, offsets: Ints) -> None:
     for i in range(len(probes.points)):
         x, y, z = cell_of(plus(rotated(view, row(probes.points, i)), position(view)))
         # A sensor at a cell's centre finds the nearest lattice point one cell further on.
@@ -75,7 +70,7 @@ def _hits(bits: Array, probes: Probes, offsets: Ints, i: int, first: Cell) -> La
 
 
 @inline
-def _count_hits(
+def count_hits(
     bits: Array, probes: Probes, offsets: Ints, first: Cell, alive: Lanes, allowed: Ints
 ) -> tuple[Counters, Lanes]:
     """Each lane's hits, and the lanes that never missed more than allowed. Gives up once there are none."""
@@ -102,7 +97,7 @@ def _allow(probes: Probes, most_misses: int, allowed: Ints) -> None:
 
 
 @inline
-def _cell(cells: Ints, i: int) -> Cell:
+def first_of(cells: Ints, i: int) -> Cell:
     return cells[i, 0], cells[i, 1], cells[i, 2]
 
 
@@ -117,14 +112,14 @@ def sweep_tiles(
     """
     _allow(probes, bounds[0], allowed)
     for view in range(cursor[0], cursor[3]):
-        _aim(probes, work.views[view], offsets)
+        aim(probes, work.views[view], offsets)
         for tile in range(work.runs[view, 0] + cursor[1], work.runs[view, 1]):
             kept = cursor[2]
             if kept == len(out.view_number):
                 cursor[0], cursor[1] = view, tile - work.runs[view, 0]
                 return
-            first = _cell(work.first_cell, tile)
-            counts, alive = _count_hits(bits, probes, offsets, first, load(work.masks, tile * ROWS), allowed)
+            first = first_of(work.first_cell, tile)
+            counts, alive = count_hits(bits, probes, offsets, first, load(work.masks, tile * ROWS), allowed)
             if any_set(alive):
                 out.view_number[kept], out.misses[kept] = view, len(probes.points) - highest(counts, alive)[0]
                 out.first_cell[kept, 0], out.first_cell[kept, 1], out.first_cell[kept, 2] = first
@@ -137,105 +132,14 @@ def sweep_tiles(
     cursor[0] = cursor[3]
 
 
-@inline
-def _live_box(mask: Array) -> tuple[int, int, int, int]:
-    """The first and last column, then row, that have a live lane."""
-    columns, top, bottom = 0, ROWS, 0
-    for r in range(ROWS):
-        if mask[r]:
-            columns, top, bottom = columns | mask[r], min(top, r), r
-    left = lowest_bit(columns)
-    while columns & (columns - 1):
-        columns &= columns - 1
-    return left, lowest_bit(columns), top, bottom
-
-
-@inline
-def _finer_row(mask: Array, fine_row: int, first_column: int) -> int:
-    """32 lanes of the finer grid, from a coarse column on: those within one fine cell of a live coarse lane."""
-    coarse = 0
-    for r in ((fine_row - 1) >> 1, (fine_row + 1) >> 1):
-        coarse |= mask[r] if 0 <= r < ROWS else 0
-    coarse = coarse << 2 >> (first_column + 1)  # bit 0 is the column before the first
-    fine = doubled(coarse >> 1)
-    return fine | fine << 1 | fine >> 1 | coarse & 1 | (coarse >> 17 & 1) << 31
-
-
-@kernel
-def split_tiles(tiles: Tiles, runs: Ints, first_cell: Ints, masks: Array) -> int:
-    """Writes the tiles of the next finer grid that cover the live lanes, at two heights each.
-
-    They reach one fine cell further, since a heading that is a little off is best matched by a neighbouring lane.
-    """
-    count = 0
-    for tile in range(len(tiles.view_number)):
-        runs[tile, 0] = count
-        x, y, z = _cell(tiles.first_cell, tile)
-        left, right, top, bottom = _live_box(tiles.masks[tile])
-        for column in range(left - 1, right + 2, COLUMNS // 2):
-            for first_row in range(2 * top - 1, 2 * bottom + 3, ROWS):
-                for upper in range(2):
-                    for r in range(ROWS):
-                        masks[count, r] = _finer_row(tiles.masks[tile], first_row + r, column)
-                    first_cell[count, 0], first_cell[count, 1] = 2 * (x + column), 2 * y + first_row
-                    first_cell[count, 2] = 2 * z + upper
-                    count += any_set(load(masks, count * ROWS))
-        runs[tile, 1] = count
-    return count
-
-
-@inline
-def _take_peak(best: Lanes, rows: Array) -> tuple[float, float]:
-    """The middle of the first cluster of best lanes. Leaves in `rows` the lanes that are not near it."""
-    store(rows, 0, best)
-    top = 0
-    while rows[top] == 0:
-        top += 1
-    window = ((1 << (2 * _PEAK_RADIUS + 1)) - 1) << lowest_bit(rows[top]) >> _PEAK_RADIUS
-    lanes, x_sum, y_sum = 0, 0.0, 0.0
-    for r in range(top, min(top + _PEAK_RADIUS + 1, ROWS)):
-        near = rows[r] & window
-        lanes, y_sum = lanes + popcount(near), y_sum + r * popcount(near)
-        while near:
-            x_sum += lowest_bit(near)
-            near &= near - 1
-    x, y = x_sum / lanes, y_sum / lanes
-    window = ((1 << (2 * _PEAK_RADIUS + 1)) - 1) << int(x + 0.5) >> _PEAK_RADIUS
-    for r in range(ROWS):
-        rows[r] = ~window if abs(r - int(y + 0.5)) <= _PEAK_RADIUS else -1
-    return x, y
-
-
-@kernel
-def find_peaks(
-    bits: Array, probes: Probes, views: Floats, tiles: Tiles, peaks: Floats, offsets: Ints, allowed: Ints, rows: Array
-) -> int:
-    """Writes x, y, z in cells, the view and the misses of each local best among the live lanes."""
-    count = 0
-    for tile in range(len(tiles.view_number)):
-        _aim(probes, views[tiles.view_number[tile]], offsets)
-        first = _cell(tiles.first_cell, tile)
-        counts, alive = _count_hits(bits, probes, offsets, first, load(tiles.masks, tile * ROWS), allowed)
-        for _ in range(PEAKS_PER_TILE):
-            if not any_set(alive):
-                break
-            hits, best = highest(counts, alive)
-            x, y = _take_peak(best, rows)
-            alive = alive & load(rows, 0)
-            peaks[count, 0], peaks[count, 1], peaks[count, 2] = first[0] + x + 0.5, first[1] + y + 0.5, first[2] + 0.5
-            peaks[count, 3], peaks[count, 4] = tiles.view_number[tile], len(probes.points) - hits
-            count += 1
-    return count
-
-
 @kernel
 def count_chance_hits(bits: Array, probes: Probes, work: Work, hits: Ints, offsets: Ints, rows: Array) -> None:
     """Adds up, for each probe, the lanes of the given work at which it hits."""
     for view in range(len(work.views)):
-        _aim(probes, work.views[view], offsets)
+        aim(probes, work.views[view], offsets)
         for tile in range(work.runs[view, 0], work.runs[view, 1]):
             mask = load(work.masks, tile * ROWS)
             for i in range(len(probes.points)):
-                store(rows, 0, mask & _hits(bits, probes, offsets, i, _cell(work.first_cell, tile)))
+                store(rows, 0, mask & _hits(bits, probes, offsets, i, first_of(work.first_cell, tile)))
                 for r in range(0, ROWS, 4):
                     hits[i] += popcount(rows[r])

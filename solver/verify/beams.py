@@ -63,14 +63,14 @@ def _judge_returns(
                 verdicts[k, i] = STRAY if _in_mapped_space(grid, T_cells_local, at) else UNMAPPED
                 continue
             spread = variance(surface, noise, matches.thickness_m[i], row(matches.normal, i), beam)
-            spread += (0.7 * matches.tilt_rad[i] * surface.index.voxel_m) ** 2 + surface.noise_m**2 / 2
+            spread += (0.7 * matches.tilt_rad[i] * surface.voxels.voxel_m) ** 2 + surface.noise_m**2 / 2
             sigmas = abs(residual_m(matches, i, at)) / math.sqrt(spread)
             verdicts[k, i] = FITS if sigmas < _FITS_SIGMAS else UNSURE if sigmas < _STRAY_SIGMAS else STRAY
 
 
 @inline
 def _seen_near(seen: CellTable, at: Vector) -> bool:
-    """Whether other beams ended here. Then the surface is there, and this one slipped past its edge or through a gap."""
+    """Whether other beams ended here. Then the surface is there, and this one slipped past it or through a gap."""
     x, y, z = cell_of(at)
     for place in range(27):
         if find(seen, key_of((x + place % 3 - 1, y + place // 3 % 3 - 1, z + place // 9 - 1))) >= 0:
@@ -80,7 +80,7 @@ def _seen_near(seen: CellTable, at: Vector) -> bool:
 
 @kernel
 def _judge_paths(surface: Surface, seen: CellTable, ends: Floats, poses: Floats, noise: Noise, verdicts: Array) -> None:
-    per_m = 1 / surface.index.voxel_m
+    per_m = 1 / surface.voxels.voxel_m
     spared = _SPARED_VOXELS + 3 * noise.range_m * per_m
     margin = (_MARGIN_VOXELS + surface.noise_m * per_m, _MARGIN_RAD, spared)
     for k in range(len(poses)):

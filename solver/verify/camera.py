@@ -62,11 +62,11 @@ def consult_camera(place: PreparedMap, standing: Standing) -> Standing:
 
 @inline
 def _look(surface: Surface, origin: Vector, direction: Vector, farthest: float) -> _Hit:
-    distance = first_filled(surface.index, origin, direction, 2.0, farthest)[0]
+    distance = first_filled(surface.voxels, origin, direction, 2.0, farthest)[0]
     if distance == math.inf:
         return origin, direction, _SKY
     at = plus(origin, times(direction, distance))
-    patch = patch_at(surface, max(rank_of(surface.index, nearest_corner(at)), 0))
+    patch = patch_at(surface, max(rank_of(surface.voxels, nearest_corner(at)), 0))
     return at, patch.normal, _FLAT if patch.thickness < _FLAT_VOXELS else _ROUGH
 
 
@@ -83,7 +83,7 @@ def _edge_between(a: _Hit, b: _Hit) -> bool:
 
 @kernel
 def _map_edges(surface: Surface, poses: Floats, directions: Floats, farthest_m: float, edges: Bools) -> None:
-    per_m = 1 / surface.index.voxel_m
+    per_m = 1 / surface.voxels.voxel_m
     for k in range(len(poses)):
         origin = times(position(poses[k]), per_m)
         previous = (origin, origin, _SKY)

@@ -13,9 +13,9 @@ from solver.refine.matching import Noise, learn_noise
 from solver.scans.levelled import LevelledScan
 from solver.scans.silence import silent_beams
 from solver.search.suppression import distinct
+from solver.verify import evidence
 from solver.verify.beams import judge
 from solver.verify.fit import Fit, fit_of
-from solver.verify import evidence
 
 _ROUNDS = (320, 2500, 12_000)  # beams
 _ALIGN_POINTS = 1500
@@ -53,7 +53,7 @@ def run_contest(place: PreparedMap, scan: LevelledScan, poses: Floats, fits: Flo
     ends = scan.points[: max(min(_ROUNDS[0], _BEAMS_PER_ROUND // 4 // len(poses)), _ROUNDS[0] // 2)]
     first_verdicts = verdicts = judge(place, scan, ends, poses, noise)
     for beams in (*_ROUNDS[1:], 0):
-        weight, log_odds[live] = evidence.log_odds(verdicts, ends, surface.index.voxel_m, place.patchiness)
+        weight, log_odds[live] = evidence.log_odds(verdicts, ends, surface.voxels.voxel_m, place.patchiness)
         order = np.argsort(-weight, kind="stable")
         standing = (weight > _BEATEN) | (log_odds[live] > _DOUBTFUL)
         leader, live = live[order[0]], live[order[standing[order]]]

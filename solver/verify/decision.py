@@ -10,11 +10,12 @@ from solver.verify.fit import CONFIDENT_PROBABILITY
 
 RIGHT_M, RIGHT_RAD = 0.5, np.radians(5)  # what counts as a right answer
 _LISTED_PROBABILITY = 0.001
+_UNSEARCHED_TRUST = 0.8  # the chance that the truth is among the rivals when ties had to be cut
 _MOST_LISTED = 32
 _MOST_WEIGHED = 500
 
 
-def rank(standing: Standing) -> tuple[Ints, Floats]:
+def rank(standing: Standing, searched: bool) -> tuple[Ints, Floats]:
     """The poses worth listing and their probabilities: the one of least expected loss, then the likeliest."""
     odds = np.exp(standing.log_odds)
     probability = odds / odds.sum()
@@ -24,7 +25,7 @@ def rank(standing: Standing) -> tuple[Ints, Floats]:
         loss = 0.7 * np.minimum(metres / 2, 1) + 0.3 * np.minimum(np.degrees(radians) / 20, 1)  # the challenge's
         best = int((loss @ probability[listed]).argmin())
         listed = np.concatenate([[listed[best]], np.delete(listed, best)])[:_MOST_LISTED]
-    return listed, probability[listed] * standing.fit.probability
+    return listed, probability[listed] * standing.fit.probability * (1.0 if searched else _UNSEARCHED_TRUST)
 
 
 def status_of(standing: Standing, probabilities: Floats, covariance: Floats, searched: bool) -> tuple[Status, str]:
@@ -34,14 +35,14 @@ def status_of(standing: Standing, probabilities: Floats, covariance: Floats, sea
         return Status.NO_MATCH, f"Nothing on the map fits: at the best pose, {agreement}."
     if not fit.fair:
         return Status.AMBIGUOUS, f"The best pose fits too poorly to trust: {agreement}."
+    if not searched:
+        return Status.AMBIGUOUS, f"The search ended before every rival was ruled out; {agreement}."
     if probabilities[0] < CONFIDENT_PROBABILITY:
         rivals = max(int(np.count_nonzero(standing.log_odds > np.log(_LISTED_PROBABILITY))) - 1, 1)
         return Status.AMBIGUOUS, f"The scan does not rule out {rivals} other pose{'s' * (rivals > 1)}; {agreement}."
     spread = np.sqrt(np.diag(covariance))
     if 3 * np.linalg.norm(spread[:3]) > RIGHT_M or 3 * np.linalg.norm(spread[3:]) > RIGHT_RAD:
         return Status.AMBIGUOUS, f"Nothing in view fixes the pose in one direction, though {agreement}."
-    if not searched:
-        return Status.AMBIGUOUS, f"The search ended before every rival was ruled out; {agreement}."
     if standing.by_camera:
         return Status.CONFIDENT, f"The camera frame ruled out the poses that the LiDAR could not; {agreement}."
     return Status.CONFIDENT, f"No other pose comes close: {agreement}."

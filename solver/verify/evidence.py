@@ -1,6 +1,6 @@
 """Turns the beams' verdicts into odds between poses, using only the beams on which two poses disagree.
 
-Contradictions are counted in *spots*: a beam alone counts 1, and each doubling of the beams that end in one spot adds 1.
+Contradictions are counted in *spots*: a beam alone counts 1, and each doubling of the beams in one spot adds 1.
 Each kind is weighed against how common it is at the better pose, so on a map full of holes stray returns mean little
 while beams through walls still decide.
 """
