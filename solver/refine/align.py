@@ -9,6 +9,7 @@ from solver.refine.matching import Matches, Noise, empty_matches, match_patches,
 from solver.refine.steps import accumulate, take_step
 
 _ROUGH_VOXELS, _FINE_VOXELS = 0.3, 0.04  # the residual that is expected at the first step, and at the last
+_USUAL_RANGE_NOISE_M = 0.015  # until there is a pose from which to learn the sensor's own
 _MOST_STEPS = 12
 _SETTLED_VOXELS = 0.02
 
@@ -41,7 +42,7 @@ def _align_each(
             match_patches(surface, points, poses[i], matches)
             if first_voxels == _ROUGH_VOXELS:
                 prefer_near_side(surface, points, poses[i], matches)
-            noise = Noise(0.0, expected * voxel_m + surface.noise_m, 0.0)
+            noise = Noise(_USUAL_RANGE_NOISE_M, expected * voxel_m + surface.noise_m, 0.0)
             fit[i] = accumulate(surface, points, poses[i], matches, noise, no_weak, system)
             moved = take_step(system, voxel_m, reach_m, poses[i]) / voxel_m
             if expected == _FINE_VOXELS and moved < _SETTLED_VOXELS:

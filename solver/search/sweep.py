@@ -58,37 +58,35 @@ def _empty_tiles(count: int) -> Tiles:
 
 def _sweep_level(grid: Grid, probes: Probes, work: Work, breadth: Breadth, deadline: float) -> tuple[Tiles, bool]:
     """The tiles worth following, best first, and whether all ties are among them."""
-    count, views = len(probes.points), len(work.views)
-    bounds = np.array([breadth.most_misses * count, max(breadth.slack * count, _tie_slack(probes))], np.int64)
-    tiles, cursor, complete = _empty_tiles(2 * breadth.kept_tiles), np.zeros(4, np.int64), True
+    count, views, tie_slack = len(probes.points), len(work.views), _tie_slack(probes)
+    bounds = np.array([breadth.most_misses * count, max(breadth.slack * count, tie_slack)], np.int64)
+    tiles, cursor = _empty_tiles(2 * breadth.kept_tiles), np.zeros(4, np.int64)
     views_per_call = _TILES_PER_CALL * views // max(int((work.runs[:, 1] - work.runs[:, 0]).sum()), 1) + 1
+    crowded_from = math.inf  # tiles with this many misses had to go, ties or not
     while True:
         cursor[3] = min(cursor[0] + views_per_call, views)
         sweep_tiles(grid.bits, probes, work, bounds, cursor, tiles, *scratch(probes))
-        late = cursor[0] < views and time.perf_counter() > deadline
-        if late or cursor[0] == views or cursor[2] == len(tiles.view_number):
-            misses = tiles.misses[: cursor[2]]
-            order = np.argsort(misses, kind="stable")
-            if len(order) > breadth.kept_tiles:
-                bounds[0] = min(
-                    bounds[0], max(misses[order[breadth.kept_tiles]] - 1, misses.min() + _tie_slack(probes))
-                )
-            order = order[misses[order] <= bounds[0]]
-            if len(order) > (most := _TIED_TILES * breadth.kept_tiles):
-                order, bounds[0], complete = order[:most], misses[order[most]] - 1, False
-            kept = Tiles(*(column[order] for column in tiles))
-            if late or cursor[0] == views or bounds[0] < 0:
-                return kept, complete and not late
-            spare = _empty_tiles(max(len(order), breadth.kept_tiles))
-            tiles, cursor[2] = Tiles(*map(np.concatenate, zip(kept, spare, strict=True))), len(order)
+        done, late = cursor[0] == views, time.perf_counter() > deadline
+        if not (done or late or cursor[2] == len(tiles.misses)):
+            continue
+        order = np.argsort(tiles.misses[: cursor[2]], kind="stable")
+        misses, most = tiles.misses[order], _TIED_TILES * breadth.kept_tiles
+        if len(misses) > breadth.kept_tiles:
+            bounds[0] = min(bounds[0], max(misses[breadth.kept_tiles] - 1, misses[0] + tie_slack))
+        order = order[misses <= bounds[0]]
+        if len(order) > most:
+            order, bounds[0], crowded_from = order[:most], misses[most] - 1, misses[most]
+        kept = Tiles(*(column[order] for column in tiles))
+        if done or late or bounds[0] < 0:
+            return kept, bool(done and np.all(misses[:1] + tie_slack / 2 < crowded_from))
+        spare = _empty_tiles(max(len(order), breadth.kept_tiles))
+        tiles, cursor[2] = Tiles(*map(np.concatenate, zip(kept, spare, strict=True))), len(order)
 
 
 def _finer(grid: Grid, views: Views, tiles: Tiles, step_rad: float) -> tuple[Views, Work]:
     """Each tile's children, at two headings either side of its own."""
-    runs, children = (
-        np.empty((len(tiles.view_number), 2), np.int64),
-        _empty_tiles(CHILDREN_PER_TILE * len(tiles.view_number) + 1),
-    )
+    runs = np.empty((len(tiles.misses), 2), np.int64)
+    children = _empty_tiles(CHILDREN_PER_TILE * len(runs) + 1)
     count = split_tiles(tiles, runs, children.first_cell, children.masks)
     yaw_rad = (views.yaw_rad[tiles.view_number, None] + [-step_rad / 2, step_rad / 2]).ravel()
     views = views._replace(yaw_rad=yaw_rad, height_m=np.repeat(views.height_m[tiles.view_number], 2))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from solver.arrays import Array, Floats
+from solver.arrays import Array, Floats, Ints
 from solver.geometry import rigid
 from solver.maps.prepared import PreparedMap
 from solver.refine.align import align
@@ -17,7 +17,7 @@ from solver.verify import evidence
 from solver.verify.beams import judge
 from solver.verify.fit import Fit, fit_of
 
-_ROUNDS = (320, 2500, 12_000)  # beams
+_FIRST_BEAMS, _LATER_BEAMS = 320, (2500, 12_000)
 _ALIGN_POINTS = 1500
 _SILENT_BEAMS = 6000
 _SILENCE_TRUSTED = 0.01  # if even the best pose blocks more of the silent beams, silence means nothing here
@@ -25,7 +25,8 @@ _BEAMS_PER_ROUND = 500_000  # summed over the poses
 _BEATEN = -9.0  # log-odds at which a pose leaves the contest
 _DOUBTFUL = -6.0  # unless its limited log-odds are still this high
 _HOPELESS_FIT = 0.5  # of the best aligned pose's
-SAME_PLACE_M, SAME_HEADING_RAD = 0.25, np.radians(2.5)  # half of what counts as a right answer
+_TWIN_VOXELS = 0.4  # poses this close have aligned to the same surfaces
+_SAME_PLACE_M, _SAME_HEADING_RAD = 0.25, np.radians(2.5)  # half of what counts as a right answer
 
 
 @dataclass(frozen=True)
@@ -44,40 +45,41 @@ class Standing:
 
 
 def run_contest(place: PreparedMap, scan: LevelledScan, poses: Floats, fits: Floats, deadline: float) -> Standing:
-    surface = place.surface
+    """`fits` are the shares of the returns that fit each pose."""
+    surface, voxel_m = place.surface, place.surface.voxels.voxel_m
     order = np.argsort(-fits, kind="stable")
     poses = poses[order[fits[order] >= _HOPELESS_FIT * fits.max()]]
-    poses = poses[distinct(poses, SAME_PLACE_M, SAME_HEADING_RAD, len(poses))]
+    poses = poses[distinct(poses, _TWIN_VOXELS * voxel_m, _SAME_HEADING_RAD, len(poses))]
+    log_odds, live = np.zeros(len(poses)), np.arange(len(poses))
+
     noise = learn_noise(surface, scan.points, poses[0])
-    log_odds, live, finished = np.zeros(len(poses)), np.arange(len(poses)), True
-    ends = scan.points[: max(min(_ROUNDS[0], _BEAMS_PER_ROUND // 4 // len(poses)), _ROUNDS[0] // 2)]
+    ends = scan.points[: int(np.clip(_BEAMS_PER_ROUND // 4 // len(poses), _FIRST_BEAMS // 2, _FIRST_BEAMS))]
     first_verdicts = verdicts = judge(place, scan, ends, poses, noise)
-    for beams in (*_ROUNDS[1:], 0):
-        weight, log_odds[live] = evidence.log_odds(verdicts, ends, surface.voxels.voxel_m, place.patchiness)
-        order = np.argsort(-weight, kind="stable")
-        standing = (weight > _BEATEN) | (log_odds[live] > _DOUBTFUL)
-        leader, live = live[order[0]], live[order[standing[order]]]
-        fit = fit_of(place, scan, first_verdicts[leader])
-        if len(live) == 1 or beams == 0 or not fit.plausible:
-            break
-        if time.perf_counter() > deadline:
-            finished = False
-            break
-        # Only a clean fit can tell its rivals apart by a few beams.
+    for beams in (*_LATER_BEAMS, 0):
+        live = _survivors(poses, live, log_odds, *evidence.log_odds(verdicts, ends, voxel_m, place.patchiness))
+        fit = fit_of(place, scan, first_verdicts[live[0]])
+        # Only a clean fit can be told from its rivals by a few beams among many.
         beams = min(beams, _BEAMS_PER_ROUND // (1 if fit.clean else 8) // len(live))
-        if beams < 1.5 * len(ends):
+        finished = len(live) == 1 or beams < 1.5 * len(ends) or not fit.plausible
+        if finished or time.perf_counter() > deadline:
             break
         rivals = poses[live]
         align(surface, scan.points[: min(_ALIGN_POINTS, beams // 3)], rivals, scan.reach_m, rough=False)
-        poses[live], unique = rivals, distinct(rivals, SAME_PLACE_M, SAME_HEADING_RAD, len(rivals))
-        log_odds[np.delete(live, unique)] = -np.inf
-        live, rivals = live[unique], rivals[unique]
-        noise, ends = learn_noise(surface, scan.points, rivals[0]), scan.spread(beams)
+        poses[live], noise, ends = rivals, learn_noise(surface, scan.points, rivals[0]), scan.spread(beams)
         verdicts = judge(place, scan, ends, rivals, noise)
-        if beams > _ROUNDS[1] and len(rivals) > 1:
+        if beams > _LATER_BEAMS[0]:
             ends, verdicts = _with_silence(place, scan, rivals, noise, ends, verdicts)
-    order = np.lexsort((np.arange(len(poses)) != leader, -log_odds))[: np.count_nonzero(np.isfinite(log_odds))]
+    order = np.lexsort((np.arange(len(poses)) != live[0], -log_odds))[: np.count_nonzero(np.isfinite(log_odds))]
     return Standing(scan, poses[order], log_odds[order], fit, noise, finished)
+
+
+def _survivors(poses: Floats, live: Ints, log_odds: Floats, weight: Floats, limited: Floats) -> Ints:
+    """Enters a round's odds, and returns the poses that stay in, best first. Of two at one place, the worse goes."""
+    order = np.argsort(-weight, kind="stable")
+    order = order[distinct(poses[live[order]], _SAME_PLACE_M, _SAME_HEADING_RAD, len(order))]
+    log_odds[live] = -np.inf
+    log_odds[live[order]] = limited[order]
+    return np.compress((weight[order] > _BEATEN) | (limited[order] > _DOUBTFUL), live[order])
 
 
 def _with_silence(
