@@ -10,6 +10,7 @@ _WALL_TOLERANCES_RAD = np.radians([10, 5, 2.5, 2.5])
 _FLOOR_TOLERANCE_RAD = np.radians(5)
 _FLOOR_VOTE = 0.02  # floors may slope, so they count only where walls leave the vertical open
 _FLOOR_TRIALS = 64
+_RIGID_TOLERANCE = 0.05
 _PLUMB_BY_CHANCE = 0.005  # of all surfaces
 _EVEN_SHARE = 0.6  # of the roughly level surfaces; ground less even than this says nothing of the vertical
 _SQUARE_RAD = np.radians(1.2)
@@ -44,6 +45,15 @@ def levelling(up: Floats) -> Floats:
     K = skew(np.array([y, -x, 0.0]))
     R: Floats = np.eye(3) + K + K @ K / (1.0 + z)
     return R
+
+
+def is_rigid(T: Floats) -> bool:
+    """Whether this is a 4 x 4 rotation and translation, to the few digits that calibrations are typed with."""
+    if np.shape(T) != (4, 4) or not np.isfinite(T).all():
+        return False
+    R = T[:3, :3]
+    error = max(np.abs(R @ R.T - np.eye(3)).max(), np.abs(T[3] - [0, 0, 0, 1]).max())
+    return bool(error < _RIGID_TOLERANCE and np.linalg.det(R) > 0)
 
 
 def orthonormalized(T: Floats) -> Floats:

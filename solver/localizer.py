@@ -8,7 +8,7 @@ from solver.maps.prepared import prepare_map
 from solver.refine.align import align
 from solver.refine.matching import learn_noise
 from solver.refine.polish import polish
-from solver.result import Hypothesis, MapPoints, Measured, Result, Status, Trace
+from solver.result import Hypothesis, MapPoints, Measured, Result, Trace
 from solver.scan import Scan
 from solver.scans.levelled import LevelledScan, levellings
 from solver.search.attempts import attempts
@@ -50,7 +50,7 @@ class Localizer:
         poses[0], covariance = polish(place.surface, standing.scan, poses[0], standing.noise)
         clock.lap("polish")
         status, reason = status_of(standing, probabilities, covariance, searched)
-        if status != Status.CONFIDENT and place.seems_y_up:
+        if not standing.fit.fair and place.seems_y_up:
             reason += _Y_UP_HINT
         hypotheses = tuple(map(Hypothesis, self._in_map(poses, standing.scan), probabilities.tolist()))
         return Result(status, hypotheses, reason, covariance, hurried, clock.seconds)
@@ -75,7 +75,7 @@ class Localizer:
             if settled or clock.late:
                 break
         if standing is None:
-            raise ScanError("the scan fits nowhere on the map, not even roughly")
+            raise ScanError("the scan fits nowhere on the map, not even roughly; are both in metres?")
         return standing, searched
 
     def refine(self, scan: Scan, T_map_base: Floats) -> Floats:

@@ -26,7 +26,8 @@ _COARSEST_VOXEL_M = 1.0  # thinning a map further leaves too little of a doorway
 _ABSURD_VOXEL = 4.0  # no usable map in metres is this sparse
 _ABSURD_HEIGHT = 1500.0  # nor this tall on every axis
 _PLANE_THICKNESS_VOXELS = 0.14  # thicker patches are mostly edges, which face any way
-_Y_UP_RATIO = 1.5
+_Y_UP_RATIO = 0.25  # of the surfaces that face z, at least so many face y
+_SMALLEST_M = 0.5
 _SPARSE_SHARES = (0.15, 0.27)  # of the patches: slivers make up the first even in a dense map, holes the rest
 
 
@@ -45,6 +46,7 @@ class PreparedMap:
 
 
 def prepare_map(points: MapPoints, up: Floats | None, memory_budget_bytes: int | None) -> PreparedMap:
+    given = UP if up is None else _unit_up(up)
     surveyed = survey(points)
     _check_scale(surveyed)
     keep_every, voxel_m = _resolution(surveyed, memory_budget_bytes)
@@ -52,7 +54,6 @@ def prepare_map(points: MapPoints, up: Floats | None, memory_budget_bytes: int |
 
     normals, thickness, stride = sample_patches(surface.patches)
     flat = normals[thickness * voxel_m < 2 * surface.noise_m]
-    given = UP if up is None else np.asarray(up, float) / np.linalg.norm(up)
     verticals = squarest_first(flat, likely_verticals(flat, given, _SAME_VERTICAL_RAD))
 
     grid_bytes = _GRID_SHARE * memory_budget_bytes if memory_budget_bytes else _GRID_BYTES_WITHOUT_BUDGET
@@ -81,7 +82,16 @@ def prepare_map(points: MapPoints, up: Floats | None, memory_budget_bytes: int |
     return PreparedMap(surveyed.origin, surface, pyramid, verticals, wall_area_m2, patchiness, seems_y_up, constants)
 
 
+def _unit_up(up: Floats) -> Floats:
+    if np.shape(up) != (3,) or not 0 < np.linalg.norm(up) < np.inf:
+        raise MapError(f"the map's up direction must be three numbers that are not all zero, not {up!r}")
+    unit: Floats = np.asarray(up, float) / np.linalg.norm(up)
+    return unit
+
+
 def _check_scale(surveyed: Survey) -> None:
+    if max(surveyed.size) < _SMALLEST_M:
+        raise MapError(f"the map is only {max(surveyed.size):.3g} across; give it in metres")
     if surveyed.point_count > MOST_POINTS:
         raise MapError(f"the map has {surveyed.point_count:,} points; the limit is {MOST_POINTS:,}")
     if surveyed.voxel_m > _ABSURD_VOXEL or (

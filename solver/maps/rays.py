@@ -2,6 +2,7 @@
 
 import math
 
+from solver.compiled.cells import find
 from solver.compiled.jit import inline
 from solver.compiled.vectors import Cell, Vector, cell_of, cross, dot, minus, plus, times, unit
 from solver.maps.patches import Surface, height_over, patch_at
@@ -10,11 +11,12 @@ from solver.maps.voxels import (
     TILE_VOXELS,
     VoxelIndex,
     bit_in_block,
-    block_of,
+    block_in_tile,
     nearest_corner,
     point_in_voxel,
     rank_in_block,
     rank_of,
+    tile_key,
 )
 
 _Visit = tuple[float, float, Cell, int]
@@ -25,13 +27,26 @@ _NUDGE = 1e-4  # carries the ray over a boundary
 
 
 @inline
-def _leaves_at(origin: Vector, direction: Vector, voxel: Cell, size: int) -> float:
+def _leaves_at(origin: Vector, slowness: Vector, voxel: Cell, size: int) -> float:
     """How far along the ray it leaves the aligned cube of this size around the voxel."""
-    leaves = math.inf
-    for axis in range(3):
-        wall = (voxel[axis] & -size) + (size if direction[axis] >= 0 else 0)
-        leaves = min(leaves, abs(wall - origin[axis]) / (abs(direction[axis]) + 1e-12))
-    return leaves + _NUDGE
+    x = ((voxel[0] & -size) + size * (slowness[0] > 0) - origin[0]) * slowness[0]
+    y = ((voxel[1] & -size) + size * (slowness[1] > 0) - origin[1]) * slowness[1]
+    z = ((voxel[2] & -size) + size * (slowness[2] > 0) - origin[2]) * slowness[2]
+    return min(x, y, z) + _NUDGE
+
+
+@inline
+def _layers_between(a: int, b: int, layer_bits: int) -> int:
+    """The bits of a block's layers from one voxel's to another's, along the axis with so many bits to a layer."""
+    low, high = min(a & 3, b & 3), max(a & 3, b & 3)
+    return ((2 << (layer_bits * (high + 1) - 1)) - 1) & (-1 << (layer_bits * low))
+
+
+@inline
+def _box_between(a: Cell, b: Cell) -> int:
+    """The bits of the box that two voxels of one block span."""
+    along_x = _layers_between(a[0], b[0], 1) * 0x1111111111111111
+    return along_x & _layers_between(a[1], b[1], 4) * 0x0001000100010001 & _layers_between(a[2], b[2], 16)
 
 
 @inline
@@ -69,16 +84,20 @@ def _blocks(surface: Surface, voxel: Cell, rank: int, ray: tuple[Vector, Vector]
 @inline
 def first_filled(index: VoxelIndex, origin: Vector, direction: Vector, start: float, end: float) -> _Visit:
     """Where the ray enters and leaves its first filled voxel, that voxel and its rank; infinity for none."""
-    distance, voxel = start, (0, 0, 0)
+    slowness = (1 / (direction[0] + 1e-12), 1 / (direction[1] + 1e-12), 1 / (direction[2] + 1e-12))
+    distance, voxel, key, tile = start, (0, 0, 0), -1, -1
     while distance < end:
         voxel = cell_of(plus(origin, times(direction, distance)))
-        block, bit = block_of(index, voxel), bit_in_block(voxel)
-        filled = index.blocks[block, FILLED] if block >= 0 else 0
-        size = TILE_VOXELS if block < 0 else 1 if filled else 4
-        leaves = max(_leaves_at(origin, direction, voxel, size), distance + _NUDGE)
-        if filled >> bit & 1:
-            return distance, leaves, voxel, rank_in_block(index, block, bit)
-        distance = leaves
+        if tile_key(voxel) != key:
+            key, tile = tile_key(voxel), find(index.tiles, tile_key(voxel))
+        block, bit = block_in_tile(tile, voxel), bit_in_block(voxel)
+        filled = index.blocks[block, FILLED] if tile >= 0 else 0
+        leaves = _leaves_at(origin, slowness, voxel, 4 if tile >= 0 else TILE_VOXELS)
+        if filled and filled & _box_between(voxel, cell_of(plus(origin, times(direction, leaves - 2 * _NUDGE)))):
+            leaves = _leaves_at(origin, slowness, voxel, 1)
+            if filled >> bit & 1:
+                return distance, max(leaves, distance + _NUDGE), voxel, rank_in_block(index, block, bit)
+        distance = max(leaves, distance + _NUDGE)
     return math.inf, math.inf, voxel, 0
 
 

@@ -27,7 +27,8 @@ class Survey(NamedTuple):
 
 
 def _checked_pieces(points: MapPoints) -> Iterator[Floats]:
-    for given in [points] if isinstance(points, np.ndarray) else points:
+    rows = isinstance(points, list | tuple) and len(points) > 0 and np.ndim(points[0]) == 1
+    for given in map(np.asarray, [points] if rows or isinstance(points, np.ndarray) else points):
         if np.ndim(given) != 2 or np.shape(given)[1] != 3:
             raise MapError(f"the map must be an (n, 3) array of points, not one of shape {np.shape(given)}")
         for start in range(0, len(given), _PIECE_POINTS):

@@ -14,7 +14,7 @@ from solver.refine.steps import accumulate, take_step
 from solver.refine.visible import match_faces
 from solver.scans.levelled import LevelledScan
 
-_POINTS = 14_000
+_POINTS, _TRIAL_POINTS = 14_000, 5000
 _TELLING_POINTS = 8000  # more, that bear on the least certain direction
 _FACES, _MOST_FACES = 25, 400  # patches to split into faces: for each good-enough variance, and in all
 _DISTRUST = 10.0
@@ -35,30 +35,18 @@ class Polished(NamedTuple):
     covariance: Floats  # (6, 6) of the base's position, then of its rotation, along the map's axes
 
 
+class _Plan(NamedTuple):
+    points: Floats
+    weak: Floats  # (k, 4, 3) directions that hang on few things, as `accumulate` takes them
+    faces: Faces | None
+
+
 def polish(surface: Surface, scan: LevelledScan, T_local_level: Floats, noise: Noise) -> Polished:
     T, voxel_m, system = T_local_level.copy(), surface.voxels.voxel_m, np.empty((6, 7))
-    crisp = surface.noise_m < _CRISP_VOXELS * voxel_m
-    noise = noise._replace(distrust=_DISTRUST if crisp else 0.0)
-
-    chosen = scattered(scan.returns, _POINTS)
-    points = np.take(scan.returns, chosen, axis=0)
-    typical_m = np.linalg.norm(points[:: len(points) // 256 + 1], axis=1).mean()
+    noise = noise._replace(distrust=_DISTRUST if _is_crisp(surface) else 0.0)
+    typical_m = float(np.linalg.norm(scan.returns[:: len(scan.returns) // 256 + 1], axis=1).mean())
     scale = np.repeat([1.0, typical_m], 3)  # turns a step into the metres that it moves a typical return
-    matches = _match(surface, points, T, noise, None)
-    accumulate(surface, points, T, matches, noise, _NO_WEAK, system)
-    information, directions = np.linalg.eigh(system[:, :6] / np.outer(scale, scale))
-    frail = information[0] < max(_FRAIL_M**-2, _WEAK_SHARE**2 * information[-1])
-    weak = directions.T[frail & (information < _WEAK_SHARE * information[-1])]
-    weak, faces = np.hstack([weak / scale, weak * scale]).reshape(-1, 4, 3), None
-    if not frail:
-        take_step(system, voxel_m, typical_m, T)
-    shortfall = (1 / max(information[0], 1.0) + (_SHARED_NOISE * surface.noise_m) ** 2 / 2) / _GOOD_ENOUGH_M**2
-    if shortfall > 1:
-        more = telling(scan.returns, chosen, T, matches, directions[:, 0] / scale)
-        more = more[:: len(more) // _TELLING_POINTS + 1]
-        if crisp:
-            faces = _faces_for(surface, scan, T, more, int(min(_FACES * shortfall, _MOST_FACES)))
-        points = np.take(scan.returns, np.flatnonzero(np.bincount(np.concatenate([chosen, more]))), axis=0)
+    points, weak, faces = _plan(surface, scan, T, noise, scale)
 
     moved_m = np.inf
     for _ in range(_MOST_STEPS):
@@ -70,6 +58,38 @@ def polish(surface: Surface, scan: LevelledScan, T_local_level: Floats, noise: N
         if moved_m < _SETTLED_M + 0.1 * noise.model_m:
             break
     return Polished(T, _covariance(surface, scan, T, hessian, scale))
+
+
+def _is_crisp(surface: Surface) -> bool:
+    return surface.noise_m < _CRISP_VOXELS * surface.voxels.voxel_m
+
+
+def _plan(surface: Surface, scan: LevelledScan, T: Floats, noise: Noise, scale: Floats) -> _Plan:
+    """Finds from a trial step how well flat patches fix the pose, and adds returns and faces where they fall short.
+
+    If the step can be trusted, it is taken.
+    """
+    chosen, system = scattered(scan.returns, _POINTS), np.empty((6, 7))
+    trial = chosen[:: len(chosen) // _TRIAL_POINTS + 1].copy()
+    points = np.take(scan.returns, trial, axis=0)
+    matches = _match(surface, points, T, noise, None)
+    accumulate(surface, points, T, matches, noise, _NO_WEAK, system)
+    information, directions = np.linalg.eigh(system[:, :6] / np.outer(scale, scale) * (len(chosen) / len(trial)))
+    frail = information[0] < max(_FRAIL_M**-2, _WEAK_SHARE**2 * information[-1])
+    weak, faces = directions.T[frail & (information < _WEAK_SHARE * information[-1])], None
+    if not frail:
+        take_step(system, surface.voxels.voxel_m, scale[3], T)
+    shortfall = (1 / max(information[0], 1.0) + (_SHARED_NOISE * surface.noise_m) ** 2 / 2) / _GOOD_ENOUGH_M**2
+    if shortfall > 1:
+        more = telling(scan.returns, trial, T, matches, directions[:, 0] / scale)
+        more = more[:: len(more) // _TELLING_POINTS + 1]
+        if _is_crisp(surface):
+            faces = _faces_for(surface, scan, T, more, int(min(_FACES * shortfall, _MOST_FACES)))
+        taken = np.zeros(len(scan.returns), bool)
+        taken[chosen] = taken[more] = True
+        chosen = np.flatnonzero(taken)
+    steps_and_duals = np.hstack([weak / scale, weak * scale]).reshape(-1, 4, 3)
+    return _Plan(np.take(scan.returns, chosen, axis=0), steps_and_duals, faces)
 
 
 def _match(surface: Surface, points: Floats, T: Floats, noise: Noise, faces: Faces | None) -> Matches:

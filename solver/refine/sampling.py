@@ -11,7 +11,7 @@ from solver.compiled.jit import kernel
 from solver.compiled.vectors import cross, dot, rotated, row
 from solver.refine.matching import Matches
 
-_NEIGHBOURS = 4  # on either side
+_NEIGHBOURS = 8  # on either side
 _FIRM_GRIP = 0.6
 
 

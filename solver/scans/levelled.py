@@ -1,7 +1,7 @@
 """A sweep made ready for the search: in the *level* frame, which is centred on the LiDAR and has z up."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,12 +9,13 @@ import numpy as np
 from solver.arrays import Bools, Floats
 from solver.compiled.cells import CellTable
 from solver.errors import ScanError
-from solver.geometry import UP, levelling, likely_verticals, orthonormalized, rigid, squarest_first
+from solver.geometry import UP, is_rigid, levelling, likely_verticals, orthonormalized, rigid, squarest_first
 from solver.scan import Scan
 from solver.scans.structure import plane_normals, sensor_heights
 from solver.scans.thinning import thin, usable_returns
 
 FEWEST_RETURNS = 30
+_NEAREST_RETURN_M = 45.0  # a sensor on the ground always sees something closer
 _TILT_WORTH_TRYING_RAD = np.radians(0.7)
 
 
@@ -32,7 +33,7 @@ class LevelledScan:
 
     @cached_property
     def T_level_base(self) -> Floats:
-        return rigid(self.R_level_lidar) @ np.linalg.inv(orthonormalized(np.asarray(self.scan.T_base_lidar, float)))
+        return rigid(self.R_level_lidar) @ np.linalg.inv(self.scan.T_base_lidar)
 
     def spread(self, count: int) -> Floats:
         """At most this many returns: the thinned ones first, then an even share of the rest."""
@@ -44,9 +45,9 @@ class LevelledScan:
 
 def levellings(scan: Scan, voxel_m: float) -> Iterator[LevelledScan]:
     """The sweep levelled by gravity, if that is known, then by its own walls and its floor where they disagree."""
-    gravity = np.zeros(3) if scan.gravity_in_base is None else np.asarray(scan.gravity_in_base, float)
-    has_gravity = bool(np.isfinite(gravity).all() and gravity.any())
-    up_in_lidar = np.asarray(scan.T_base_lidar)[:3, :3].T @ (-gravity if has_gravity else UP)
+    scan = _checked(scan)
+    has_gravity = scan.gravity_in_base is not None
+    up_in_lidar = scan.T_base_lidar[:3, :3].T @ (UP if scan.gravity_in_base is None else -scan.gravity_in_base)
     given = _level(scan, levelling(up_in_lidar), voxel_m)
     if has_gravity:
         yield given
@@ -55,14 +56,32 @@ def levellings(scan: Scan, voxel_m: float) -> Iterator[LevelledScan]:
         yield given if up is UP else _level(scan, levelling(up) @ given.R_level_lidar, voxel_m)
 
 
-def _level(scan: Scan, R_level_lidar: Floats, voxel_m: float) -> LevelledScan:
+def _checked(scan: Scan) -> Scan:
+    """With an exact rotation in its calibration, and without a gravity that points nowhere."""
     if np.ndim(scan.points) != 2 or np.shape(scan.points)[1] != 3:
         raise ScanError(f"the scan must be an (n, 3) array of points, not one of shape {np.shape(scan.points)}")
+    T_base_lidar = np.asarray(scan.T_base_lidar, float)
+    if not is_rigid(T_base_lidar):
+        raise ScanError("T_base_lidar must be a 4 x 4 rigid transform: a rotation, a translation and the row 0 0 0 1")
+    gravity = np.zeros(3) if scan.gravity_in_base is None else np.asarray(scan.gravity_in_base, float)
+    if gravity.shape != (3,):
+        raise ScanError(f"gravity_in_base must be three numbers, not an array of shape {gravity.shape}")
+    known = 0 < gravity @ gravity < np.inf
+    return replace(scan, T_base_lidar=orthonormalized(T_base_lidar), gravity_in_base=gravity if known else None)
+
+
+def _level(scan: Scan, R_level_lidar: Floats, voxel_m: float) -> LevelledScan:
     returns = usable_returns(scan.points, R_level_lidar)
     if len(returns) < FEWEST_RETURNS:
         raise ScanError(
             f"the scan has {len(returns)} usable returns among {len(scan.points)} points, and {FEWEST_RETURNS} are "
             "needed; it must be in metres, in the LiDAR's frame"
+        )
+    nearest_m = np.linalg.norm(returns[:: len(returns) // 256 + 1], axis=1).min()
+    if nearest_m > _NEAREST_RETURN_M:
+        raise ScanError(
+            f"the scan's nearest returns are {nearest_m:,.0f} away: it seems to be in millimetres or centimetres, "
+            "or not in the LiDAR's frame"
         )
     points, upright, voxels = thin(returns, voxel_m)
     normals, heights_m = plane_normals(points, voxel_m), sensor_heights(points, upright)

@@ -24,16 +24,18 @@ _MARGIN_RAD = 0.0005
 _MAPPED_LEVEL = 1
 
 
-def judge(
-    place: PreparedMap, scan: LevelledScan, ends: Floats, T_local_level: Floats, noise: Noise, returned: bool = True
+def judge_returns(place: PreparedMap, returns: Floats, T_local_level: Floats, noise: Noise) -> Array:
+    """(poses, beams) verdicts on where the beams ended."""
+    verdicts, grid = np.zeros((len(T_local_level), len(returns)), np.uint8), place.pyramid.grids[_MAPPED_LEVEL]
+    T_cells_local, matches = place.pyramid.T_grid_local / grid.cell_m, empty_matches(len(returns))
+    _judge_returns(place.surface, grid, T_cells_local, returns, T_local_level, noise, matches, verdicts)
+    return verdicts
+
+
+def judge_paths(
+    place: PreparedMap, scan: LevelledScan, ends: Floats, T_local_level: Floats, noise: Noise, verdicts: Array
 ) -> Array:
-    """(poses, beams) verdicts. Without `returned`, the beams came back with nothing, and `ends` are their limits."""
-    verdicts = np.zeros((len(T_local_level), len(ends)), np.uint8)
-    if returned:
-        grid = place.pyramid.grids[_MAPPED_LEVEL]
-        T_cells_local = place.pyramid.T_grid_local / grid.cell_m
-        matches = empty_matches(len(ends))
-        _judge_returns(place.surface, grid, T_cells_local, ends, T_local_level, noise, matches, verdicts)
+    """The verdicts, changed in place to THROUGH where a beam crosses a surface. This costs far more than the ends."""
     _judge_paths(place.surface, scan.voxels, ends, T_local_level, noise, verdicts)
     return verdicts
 

@@ -12,6 +12,7 @@ import numpy as np
 from solver.arrays import Bools, Floats
 from solver.compiled.jit import inline, kernel
 from solver.compiled.vectors import Vector, dot, length, minus, plus, position, rotated, row, times
+from solver.geometry import is_rigid
 from solver.maps.patches import Surface, patch_at
 from solver.maps.prepared import PreparedMap
 from solver.maps.rays import first_filled
@@ -38,7 +39,7 @@ def consult_camera(place: PreparedMap, standing: Standing) -> Standing:
     camera, count = standing.scan.scan.camera, int(np.count_nonzero(standing.log_odds > _CONTENDER))
     if camera is None or not 1 < count <= _MOST_CONTENDERS or not standing.fit.fair:
         return standing
-    samples = sample_frame(camera)
+    samples = sample_frame(camera) if is_rigid(np.asarray(camera.T_base_camera, float)) else None
     if samples is None:
         return standing
     T_local_camera = standing.T_local_level[:count] @ standing.scan.T_level_base @ camera.T_base_camera

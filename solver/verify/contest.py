@@ -14,14 +14,15 @@ from solver.scans.levelled import LevelledScan
 from solver.scans.silence import silent_beams
 from solver.search.suppression import distinct
 from solver.verify import evidence
-from solver.verify.beams import judge
+from solver.verify.beams import STRAY, judge_paths, judge_returns
 from solver.verify.fit import Fit, fit_of
 
 _FIRST_BEAMS, _LATER_BEAMS = 320, (2500, 12_000)
 _ALIGN_POINTS = 1500
 _SILENT_BEAMS = 6000
 _SILENCE_TRUSTED = 0.01  # if even the best pose blocks more of the silent beams, silence means nothing here
-_BEAMS_PER_ROUND = 500_000  # summed over the poses
+_TRACED_POSES, _FEW_STRAYS = 64, 2
+_BEAMS_PER_ROUND = 360_000  # summed over the poses
 _BEATEN = -9.0  # log-odds at which a pose leaves the contest
 _DOUBTFUL = -6.0  # unless its limited log-odds are still this high
 _HOPELESS_FIT = 0.5  # of the best aligned pose's
@@ -50,11 +51,11 @@ def run_contest(place: PreparedMap, scan: LevelledScan, poses: Floats, fits: Flo
     order = np.argsort(-fits, kind="stable")
     poses = poses[order[fits[order] >= _HOPELESS_FIT * fits.max()]]
     poses = poses[distinct(poses, _TWIN_VOXELS * voxel_m, _SAME_HEADING_RAD, len(poses))]
-    log_odds, live = np.zeros(len(poses)), np.arange(len(poses))
-
     noise = learn_noise(surface, scan.points, poses[0])
     ends = scan.points[: int(np.clip(_BEAMS_PER_ROUND // 4 // len(poses), _FIRST_BEAMS // 2, _FIRST_BEAMS))]
-    first_verdicts = verdicts = judge(place, scan, ends, poses, noise)
+    poses, verdicts = _worth_tracing(poses, judge_returns(place, ends, poses, noise))
+    first_verdicts = verdicts = judge_paths(place, scan, ends, poses, noise, verdicts)
+    log_odds, live = np.zeros(len(poses)), np.arange(len(poses))
     for beams in (*_LATER_BEAMS, 0):
         live = _survivors(poses, live, log_odds, *evidence.log_odds(verdicts, ends, voxel_m, place.patchiness))
         fit = fit_of(place, scan, first_verdicts[live[0]])
@@ -66,11 +67,18 @@ def run_contest(place: PreparedMap, scan: LevelledScan, poses: Floats, fits: Flo
         rivals = poses[live]
         align(surface, scan.points[: min(_ALIGN_POINTS, beams // 3)], rivals, scan.reach_m, rough=False)
         poses[live], noise, ends = rivals, learn_noise(surface, scan.points, rivals[0]), scan.spread(beams)
-        verdicts = judge(place, scan, ends, rivals, noise)
+        verdicts = judge_paths(place, scan, ends, rivals, noise, judge_returns(place, ends, rivals, noise))
         if beams > _LATER_BEAMS[0]:
             ends, verdicts = _with_silence(place, scan, rivals, noise, ends, verdicts)
     order = np.lexsort((np.arange(len(poses)) != live[0], -log_odds))[: np.count_nonzero(np.isfinite(log_odds))]
     return Standing(scan, poses[order], log_odds[order], fit, noise, finished)
+
+
+def _worth_tracing(poses: Floats, verdicts: Array) -> tuple[Floats, Array]:
+    """The poses with the fewest stray returns, and all that have next to none."""
+    strays = np.count_nonzero(verdicts == STRAY, axis=1)
+    order = np.argsort(strays, kind="stable")[: max(_TRACED_POSES, int(np.count_nonzero(strays <= _FEW_STRAYS)))]
+    return poses[order], verdicts[order]
 
 
 def _survivors(poses: Floats, live: Ints, log_odds: Floats, weight: Floats, limited: Floats) -> Ints:
@@ -86,7 +94,7 @@ def _with_silence(
     place: PreparedMap, scan: LevelledScan, poses: Floats, noise: Noise, ends: Floats, verdicts: Array
 ) -> tuple[Floats, Array]:
     silent = silent_beams(scan)[: min(_SILENT_BEAMS, _BEAMS_PER_ROUND // len(poses))]
-    blocked = judge(place, scan, silent, poses, noise, returned=False)
+    blocked = judge_paths(place, scan, silent, poses, noise, np.zeros((len(poses), len(silent)), np.uint8))
     if np.count_nonzero(blocked, axis=1).min() > _SILENCE_TRUSTED * len(silent):
         return ends, verdicts
     return np.vstack([ends, silent]), np.hstack([verdicts, blocked])

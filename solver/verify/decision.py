@@ -40,6 +40,8 @@ def status_of(standing: Standing, probabilities: Floats, covariance: Floats, sea
     if probabilities[0] < CONFIDENT_PROBABILITY:
         rivals = max(int(np.count_nonzero(standing.log_odds > np.log(_LISTED_PROBABILITY))) - 1, 1)
         return Status.AMBIGUOUS, f"The scan does not rule out {rivals} other pose{'s' * (rivals > 1)}; {agreement}."
+    if not standing.scan.upright.any():
+        return Status.AMBIGUOUS, f"Nothing upright is in view to hold the pose, though {agreement}."
     spread = np.sqrt(np.diag(covariance))
     if 3 * np.linalg.norm(spread[:3]) > RIGHT_M or 3 * np.linalg.norm(spread[3:]) > RIGHT_RAD:
         return Status.AMBIGUOUS, f"Nothing in view fixes the pose in one direction, though {agreement}."
