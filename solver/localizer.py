@@ -40,7 +40,7 @@ class Localizer:
     def locate(self, scan: Scan | Floats, *, time_limit_s: float | None = None, trace: Trace | None = None) -> Result:
         """A bare (n, 3) array stands for a sweep from a roughly upright LiDAR, whose own pose is then the answer."""
         place, clock = self._place, Stopwatch(time_limit_s)
-        standing, searched = self._search(scan if isinstance(scan, Scan) else Scan(np.asarray(scan)), clock, trace)
+        standing, searched = self._search(_as_scan(scan), clock, trace)
         hurried = clock.late
         if not hurried:
             standing = consult_camera(place, standing)
@@ -78,10 +78,10 @@ class Localizer:
             raise ScanError("the scan fits nowhere on the map, not even roughly; are both in metres?")
         return standing, searched
 
-    def refine(self, scan: Scan, T_map_base: Floats) -> Floats:
+    def refine(self, scan: Scan | Floats, T_map_base: Floats) -> Floats:
         """Aligns a pose that is already within a voxel or so."""
         surface = self._place.surface
-        levelled = next(levellings(scan, surface.voxels.voxel_m))
+        levelled = next(levellings(_as_scan(scan), surface.voxels.voxel_m))
         poses = (T_map_base @ np.linalg.inv(levelled.T_level_base))[None]
         poses[:, :3, 3] -= self._place.origin
         align(surface, levelled.points[:1000], poses, levelled.reach_m, rough=True)
@@ -92,3 +92,7 @@ class Localizer:
         T_map_base = T_local_level @ scan.T_level_base
         T_map_base[:, :3, 3] += self._place.origin
         return T_map_base
+
+
+def _as_scan(scan: Scan | Floats) -> Scan:
+    return scan if isinstance(scan, Scan) else Scan(np.asarray(scan))

@@ -7,12 +7,12 @@ import numpy as np
 
 from solver.arrays import Floats
 from solver.compiled.jit import inline, kernel
-from solver.compiled.vectors import Cell, Vector, corner_of, dot, minus, plus, position, put, rotated, row, times
+from solver.compiled.vectors import Cell, Vector, corner_of, dot, minus, plus, position, put, rotated, row, times, unit
 from solver.maps.patches import Patch, Surface, height_over, patch_at
 from solver.maps.voxels import nearest_corner, rank_of
 
 FLAT_NOISES = 1.5  # a patch up to this many times the map's noise thick is flat
-_RANGE_NOISES_M = 0.005 * 2 ** np.arange(0, 4, 0.5)
+_RANGE_NOISES_M = 0.005 * 2 ** np.arange(0, 4.5, 0.5)
 _MODEL_NOISES_M = 0.001 * 2 ** np.arange(0, 8.0)
 _NOISE_POINTS = 256
 _NOISE_SIGMAS, _NOISE_VOXELS = 3.5, 0.55  # further than either, and a return may be on another surface
@@ -90,6 +90,21 @@ def prefer_near_side(surface: Surface, points: Floats, T_local_level: Floats, ma
 
 
 @kernel
+def reach_along_beams(surface: Surface, points: Floats, T: Floats, range_noise_m: float, matches: Matches) -> None:
+    """Matches the returns that a noisy sensor has carried beyond every patch, to one before or behind them."""
+    voxel_m = surface.voxels.voxel_m
+    for i in range(len(points)):
+        beam = rotated(T, row(points, i))
+        for sigmas in (-2.0, 2.0):
+            if matches.thickness_m[i] == math.inf:
+                at = plus(plus(beam, position(T)), times(unit(beam), sigmas * range_noise_m))
+                corner = nearest_corner(times(at, 1 / voxel_m))
+                rank = rank_of(surface.voxels, corner)
+                if rank >= 0:
+                    _assign(matches, i, patch_at(surface, rank), corner, voxel_m)
+
+
+@kernel
 def ignore_range_noise(surface: Surface, points: Floats, T: Floats, range_noise_m: float, matches: Matches) -> None:
     """Matches each beam where it meets its plane. Otherwise noise would pick the patch, and bias what each gets."""
     voxel_m = surface.voxels.voxel_m
@@ -112,6 +127,7 @@ def learn_noise(surface: Surface, points: Floats, T_local_level: Floats) -> Nois
     points = points[: 2 * _NOISE_POINTS]
     matches = empty_matches(len(points))
     match_patches(surface, points, T_local_level, matches)
+    reach_along_beams(surface, points, T_local_level, float(_RANGE_NOISES_M[-1]), matches)
     costs = np.zeros((len(_RANGE_NOISES_M), len(_MODEL_NOISES_M)))
     _noise_costs(surface, points, T_local_level, matches, costs)
     along, model = divmod(int(costs.argmin()), len(_MODEL_NOISES_M))

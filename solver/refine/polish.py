@@ -8,7 +8,7 @@ from solver.arrays import Floats, Ints
 from solver.geometry import skew
 from solver.maps.patches import Surface
 from solver.refine.faces import Faces, no_faces
-from solver.refine.matching import Matches, Noise, empty_matches, ignore_range_noise, match_patches
+from solver.refine.matching import Matches, Noise, empty_matches, ignore_range_noise, match_patches, reach_along_beams
 from solver.refine.sampling import scattered, telling
 from solver.refine.steps import accumulate, take_step
 from solver.refine.visible import match_faces
@@ -95,6 +95,7 @@ def _plan(surface: Surface, scan: LevelledScan, T: Floats, noise: Noise, scale: 
 def _match(surface: Surface, points: Floats, T: Floats, noise: Noise, faces: Faces | None) -> Matches:
     matches = empty_matches(len(points))
     match_patches(surface, points, T, matches)
+    reach_along_beams(surface, points, T, noise.range_m, matches)
     ignore_range_noise(surface, points, T, noise.range_m, matches)
     if faces is not None:
         match_faces(surface, points, T, faces, matches)

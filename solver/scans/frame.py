@@ -8,7 +8,8 @@ from solver.arrays import Array, Bools, Floats, Ints
 from solver.scan import Camera
 
 _LINES = 24  # rows, and as many columns
-_INSET_RAD = 0.009  # a sample stands this far from its edge, which forgives a small error in the heading
+_INSET_RAD = 0.009  # a sample stands at least this far from its edge, which forgives a small error in the heading
+_ROOMY_INSETS = 3  # and up to this many times as far, since voxels make near things look bigger
 _SPACING_RAD = 0.1  # between samples where there is no edge
 _CONTRAST = 14  # of 255, in any channel
 _DARK = 40  # of 255: a frame whose brightest parts are below this is mostly noise
@@ -59,10 +60,13 @@ def _edges(line: Array, inset: int) -> tuple[Ints, Floats]:
 
 
 def _places(edges: Ints, length: int, inset: int, spacing: int) -> Ints:
-    """Pixels on either side of each edge and at even steps between, none of them close to an edge."""
-    places = np.unique(np.concatenate([edges - inset, edges + inset, np.arange(inset, length, spacing)]))
-    clear = np.searchsorted(edges, places - inset, side="right") == np.searchsorted(edges, places + inset)
-    return np.compress(clear, places)
+    """Pixels on either side of each edge and at even steps between, as far from the edges as there is room for."""
+    bounds = np.concatenate([[0], edges, [length - 1]])
+    room = np.minimum(np.diff(bounds) // 2, _ROOMY_INSETS * inset)
+    beside = np.compress(np.tile(room >= inset, 2), np.concatenate([bounds[:-1] + room, bounds[1:] - room]))
+    steps, clearance = np.arange(0, length, spacing), 2 * _ROOMY_INSETS * inset
+    clear = np.searchsorted(bounds, steps - clearance) == np.searchsorted(bounds, steps + clearance)
+    return np.unique(np.concatenate([beside, steps[clear]]))
 
 
 def _directions(camera: Camera, pixels: Floats) -> Floats:

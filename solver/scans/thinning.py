@@ -1,5 +1,7 @@
 """Thins a sweep to one return a voxel, so that near walls don't outvote far ones, and ranks what is left."""
 
+import math
+
 import numpy as np
 
 from solver.arrays import Bools, Floats, Ints
@@ -11,6 +13,8 @@ NEAREST_M = 0.05  # drivers write (0, 0, 0) for a beam without a return
 FARTHEST_M = 2000.0  # beyond any LiDAR
 _RING_GAP_RAD = 0.06  # between neighbouring beams, at most
 _WIDEST_GAP_M = 1.2  # further apart, two returns may be a floor and its ceiling
+_RANGE_BANDS = 48
+_SPECK_SHARE = 1 / 7  # of the returns that a voxel at the same range usually holds
 _RANKS = 6  # of isolation: alone in a cell of 1, 2, 4 ... 32 voxels
 _SHUFFLE_BUCKETS = 256
 
@@ -22,8 +26,10 @@ def usable_returns(points: Floats, R_level_lidar: Floats) -> Floats:
 
 def thin(points: Floats, voxel_m: float) -> tuple[Floats, Bools, CellTable]:
     """One point a voxel, with every prefix well spread; whether each is on something upright; and those voxels."""
-    chosen, voxels = np.empty(len(points), np.int64), empty_table(len(points))
-    thinned = np.take(points, chosen[: _first_in_voxel(points, 1 / voxel_m, voxels, chosen)], axis=0)
+    (chosen, crowd), voxels = np.empty((2, len(points)), np.int64), empty_table(len(points))
+    _first_in_voxel(points, 1 / voxel_m, voxels, chosen, crowd)
+    chosen = chosen[: _drop_specks(points, chosen[: voxels.used[0]], crowd, np.zeros((_RANGE_BANDS, 2)))]
+    thinned = np.take(points, chosen, axis=0)
     count = len(thinned)
     upright = np.zeros(count, bool)
     _mark_upright(thinned, voxel_m, empty_table(count), np.full((2, count), -1, np.int32), upright)
@@ -50,14 +56,36 @@ def _is_new(table: CellTable, key: int) -> bool:
 
 
 @kernel
-def _first_in_voxel(points: Floats, voxels_per_m: float, table: CellTable, chosen: Ints) -> int:
-    count, last_key = 0, -1
+def _first_in_voxel(points: Floats, voxels_per_m: float, table: CellTable, chosen: Ints, crowd: Ints) -> None:
+    """For each voxel, its first point and its number of points."""
+    voxel, last_key = 0, -1
     for i in range(len(points)):
         key = key_of(cell_of(times(row(points, i), voxels_per_m)))
-        if key != last_key and _is_new(table, key):
-            chosen[count] = i
-            count += 1
-        last_key = key
+        if key != last_key:
+            known = table.used[0]
+            voxel, last_key = insert(table, key), key
+            if voxel == known:
+                chosen[voxel], crowd[voxel] = i, 0
+        crowd[voxel] += 1
+
+
+@inline
+def _range_band(point: Vector) -> int:
+    return min(math.frexp(dot(point, point) / NEAREST_M**2)[1], _RANGE_BANDS - 1)
+
+
+@kernel
+def _drop_specks(points: Floats, chosen: Ints, crowd: Ints, bands: Floats) -> int:
+    """Keeps the voxels that hold a surface's share of returns. Thinning would give dust or rain the same weight."""
+    for voxel, i in enumerate(chosen):
+        band = _range_band(row(points, i))
+        bands[band, 0] += 1
+        bands[band, 1] += crowd[voxel]
+    count = 0
+    for voxel, i in enumerate(chosen):
+        band = _range_band(row(points, i))
+        chosen[count] = i
+        count += crowd[voxel] * bands[band, 0] >= _SPECK_SHARE * bands[band, 1]
     return count
 
 

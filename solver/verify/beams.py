@@ -12,7 +12,7 @@ from solver.maps.grids import Grid, is_mapped
 from solver.maps.patches import Surface
 from solver.maps.prepared import PreparedMap
 from solver.maps.rays import first_block
-from solver.refine.matching import Matches, Noise, empty_matches, match_patches, residual_m, variance
+from solver.refine.matching import Matches, Noise, empty_matches, match_patches, reach_along_beams, residual_m, variance
 from solver.scans.levelled import LevelledScan
 
 # FITS and the last three are clear verdicts; the gap between them keeps noise from looking like disagreement.
@@ -58,6 +58,7 @@ def _judge_returns(
 ) -> None:
     for k in range(len(poses)):
         match_patches(surface, points, poses[k], matches)
+        reach_along_beams(surface, points, poses[k], noise.range_m, matches)
         for i in range(len(points)):
             beam = rotated(poses[k], row(points, i))
             at = plus(beam, position(poses[k]))

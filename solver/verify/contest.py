@@ -55,7 +55,8 @@ def run_contest(place: PreparedMap, scan: LevelledScan, poses: Floats, fits: Flo
     ends = scan.points[: int(np.clip(_BEAMS_PER_ROUND // 4 // len(poses), _FIRST_BEAMS // 2, _FIRST_BEAMS))]
     poses, verdicts = _worth_tracing(poses, judge_returns(place, ends, poses, noise))
     first_verdicts = verdicts = judge_paths(place, scan, ends, poses, noise, verdicts)
-    log_odds, live = np.zeros(len(poses)), np.arange(len(poses))
+    log_odds = np.zeros(len(poses))
+    live: Ints = np.arange(len(poses))
     for beams in (*_LATER_BEAMS, 0):
         live = _survivors(poses, live, log_odds, *evidence.log_odds(verdicts, ends, voxel_m, place.patchiness))
         fit = fit_of(place, scan, first_verdicts[live[0]])

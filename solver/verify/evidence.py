@@ -16,7 +16,8 @@ from solver.verify.beams import FITS, UNMAPPED, UNSURE
 
 _KINDS = 3  # UNMAPPED, STRAY and THROUGH
 _SPOT_VOXELS = 4
-_BACKGROUND_SPOTS = 0.2  # expected of the true pose where a rival has none, on a perfect map
+_FLUKES_PER_BEAM = 2e-5  # noise alone makes a beam look stray this often
+_BACKGROUND_SPOTS = 0.15  # expected of the true pose where a rival has none, on a perfect map
 _BACKGROUND_SHARE = 0.22  # and this share of those that it has in all
 _SPOTS_PER_OBJECT = 15.0  # the more has changed, the more of the contradictions come in clumps
 _MOST_LEAD = 3.5
@@ -48,7 +49,7 @@ def log_odds(verdicts: Array, ends: Floats, voxel_m: float, patchiness: float) -
         noise = np.minimum(blame, blame[leader])
         # Where holes don't explain them, stray returns show that things have come, so others may have gone.
         noise[:, 2] += (1 - patchiness) * noise[:, 1]
-        background = _BACKGROUND_SPOTS + _BACKGROUND_SHARE * noise
+        background = _BACKGROUND_SPOTS + _FLUKES_PER_BEAM * len(ends) + _BACKGROUND_SHARE * noise
         surprise = np.abs(np.log((against + background) / (favouring + background)))
         lead = (favouring - against) / (1 + noise / _SPOTS_PER_OBJECT)
         most = _MOST_FOR_UNMAPPED / (1 + noise[:, 0] / _SPOTS_PER_OBJECT)

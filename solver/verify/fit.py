@@ -35,7 +35,7 @@ class Fit:
     unmapped: float
     upright_on_map: float  # of the upright returns alone, which a level floor cannot flatter
     upright_stray: float
-    high_stray: float  # stray returns too high up to be people, furniture or cars
+    high_stray: float  # upright stray returns too high up to be people, furniture or cars
     patchiness: float  # of the map
 
     @property
@@ -75,6 +75,6 @@ def fit_of(place: PreparedMap, scan: LevelledScan, verdicts: Array) -> Fit:
     tall = np.bincount(upright, minlength=THROUGH + 1) / len(upright) if len(upright) else every
     on_map, upright_on_map = every[FITS] + every[UNSURE], 1 - tall[STRAY] - tall[UNMAPPED]
     high = scan.points[: len(verdicts), 2] + scan.heights_m[0] > _MOVABLE_HEIGHT_M
-    high_stray = np.count_nonzero(high & (verdicts == STRAY)) / len(verdicts)
+    high_stray = np.count_nonzero(high & scan.upright[: len(verdicts)] & (verdicts == STRAY)) / len(verdicts)
     shares = on_map, every[STRAY], every[THROUGH], every[UNMAPPED], upright_on_map, tall[STRAY], high_stray
     return Fit(*shares, place.patchiness)
