@@ -80,6 +80,8 @@ def _emit_any(builder: Any, lanes: Any) -> Any:
 # The number of set bits, and the place of the lowest: one instruction each.
 popcount: Callable[[int], int] = _instruction(types.int64, lambda builder, word: builder.ctpop(word))
 lowest_bit: Callable[[int], int] = _instruction(types.int64, lambda builder, word: builder.cttz(word, cgutils.true_bit))
+# The low 64 bits of a product. The compiler assumes that numba's own `*` never overflows.
+wrapped_product: Callable[[int, int], int] = _instruction(types.int64, lambda builder, a, b: builder.mul(a, b))
 # The same 32 bits in every row.
 splat: Callable[[int], Lanes] = _instruction(_LANES, _emit_splat)
 # Sixteen consecutive words of a contiguous uint32 array, at any flat index.

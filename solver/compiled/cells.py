@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from solver.arrays import Floats, Ints
+from solver.compiled.bits import wrapped_product
 from solver.compiled.jit import inline, kernel
 from solver.compiled.vectors import Cell, Vector, cell_of, row
 
@@ -63,8 +64,8 @@ def within_reach(a: Vector) -> bool:
 @inline
 def scramble(value: int) -> int:
     """31 bits that look random."""
-    mixed = value * _MIXER
-    return (((mixed ^ (mixed >> 32)) * _MIXER) >> 33) & 0x7FFFFFFF
+    mixed = wrapped_product(value, _MIXER)
+    return (wrapped_product(mixed ^ (mixed >> 32), _MIXER) >> 33) & 0x7FFFFFFF
 
 
 @inline

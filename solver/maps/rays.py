@@ -2,6 +2,7 @@
 
 import math
 
+from solver.compiled.bits import wrapped_product
 from solver.compiled.cells import find
 from solver.compiled.jit import inline
 from solver.compiled.vectors import Cell, Vector, cell_of, cross, dot, minus, plus, times, unit
@@ -45,8 +46,9 @@ def _layers_between(a: int, b: int, layer_bits: int) -> int:
 @inline
 def _box_between(a: Cell, b: Cell) -> int:
     """The bits of the box that two voxels of one block span."""
-    along_x = _layers_between(a[0], b[0], 1) * 0x1111111111111111
-    return along_x & _layers_between(a[1], b[1], 4) * 0x0001000100010001 & _layers_between(a[2], b[2], 16)
+    along_x = wrapped_product(_layers_between(a[0], b[0], 1), 0x1111111111111111)
+    along_y = wrapped_product(_layers_between(a[1], b[1], 4), 0x0001000100010001)
+    return along_x & along_y & _layers_between(a[2], b[2], 16)
 
 
 @inline

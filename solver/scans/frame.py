@@ -45,7 +45,7 @@ def sample_frame(camera: Camera) -> Samples | None:
     if len(sharp) < _FEWEST_EDGES or np.median(sharp) < _SHARP:
         return None
     directions = _directions(camera, np.concatenate(pixels) + 0.5)
-    if not np.isfinite(directions).all():
+    if not (np.isfinite(directions).all() and np.concatenate(paired).any()):
         return None
     return Samples(directions, np.concatenate(paired)[:-1], np.concatenate(edge)[:-1])
 

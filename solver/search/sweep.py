@@ -2,6 +2,7 @@
 
 import math
 import time
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ from solver.search.views import Views, first_views
 
 _TIE_SHARE = 0.02  # of the probes: poses this close to the best are never cut to save work
 _TIED_TILES = 4  # times those otherwise kept: a featureless place ties everywhere
+_ROOMY_STANDS = 6000  # a map with more ground than so many tiles has more ties too, and keeps more in proportion
 _TILES_PER_CALL = 20_000  # between two looks at the clock
 
 
@@ -30,6 +32,8 @@ class Proposals(NamedTuple):
 
 def propose(place: PreparedMap, scan: LevelledScan, up: Floats, breadth: Breadth, deadline: float) -> Proposals:
     grids = place.pyramid.grids
+    room = max(len(grids[0].stands) / _ROOMY_STANDS, 1.0)
+    breadth = replace(breadth, kept_tiles=round(breadth.kept_tiles * room))
     probes, reach_m = choose_probes(scan, breadth)
     level, views, step_rad = first_views(place, scan, up, breadth, reach_m)
     grid = grids[level]

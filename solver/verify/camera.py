@@ -24,7 +24,9 @@ _CONTENDER = math.log(0.01)  # log-odds; the camera never revives a pose that th
 _MOST_CONTENDERS = 200
 _FARTHEST_M = 500.0
 _EDGE_SHOWS = 0.85  # the chance that the image has an edge where the true pose has one
-_LEAST_SHOWN, _FEWEST_SHOWN = 0.6, 10  # of a pose's own edges; below either, the frame may be of another place
+# The best pose must have this share of its own edges in the image, and beat chance by this much. Among dozens of
+# rivals, one fits a frame of somewhere else nearly as well.
+_LEAST_SHOWN, _LEAST_NATS = 0.72, 10.0
 _SAMPLES_PER_EDGE = 3.0  # one edge crosses several scan lines
 _FLAT_VOXELS = 0.1
 _CREASE_COSINE = 0.8
@@ -52,7 +54,7 @@ def consult_camera(place: PreparedMap, standing: Standing) -> Standing:
     gain = np.where(samples.edge, math.log(_EDGE_SHOWS / chance), math.log((1 - _EDGE_SHOWS) / (1 - chance)))
     evidence = expected @ gain / _SAMPLES_PER_EDGE
     shown = samples.edge[expected[evidence.argmax()] & (expected.mean(axis=0) <= 0.5)]
-    if shown.sum() < max(_FEWEST_SHOWN, _LEAST_SHOWN * len(shown)):
+    if evidence.max() < _LEAST_NATS or shown.sum() <= _LEAST_SHOWN * len(shown):
         return standing
     log_odds = standing.log_odds.copy()
     log_odds[:count] += evidence - evidence.max()
