@@ -30,7 +30,7 @@ def test_known_poses_are_found_to_millimetres(name):
 
 @pytest.mark.parametrize("name", ["apartment", "warehouse_small"])
 @pytest.mark.parametrize(
-    "condition", ["blocked", "changed", "tilted", "beams16", "beams128", "nonrepeating", "no_gravity"]
+    "condition", ["blocked", "changed", "noisy", "tilted", "beams16", "beams128", "nonrepeating", "no_gravity"]
 )
 def test_other_sensors_and_conditions(name, condition):
     assert_found(localizer_of(name), samples_of(name, 3, condition), metres=0.02, degrees=0.2)

@@ -95,7 +95,7 @@ def test_a_very_dense_tiny_map_is_thinned():
     points = Simulation(build_world("room_tiny").with_density(20_000)).map_points()
     localizer = Localizer(points)
     assert localizer.constants["points_used"].value < len(points) / 4
-    assert_found(localizer, samples_of("room_tiny", 4), degrees=0.5)
+    assert_found(localizer, samples_of("room_tiny", 4), metres=0.02, degrees=0.5)
 
 
 def test_a_refused_memory_budget_names_one_that_is_enough():

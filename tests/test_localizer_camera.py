@@ -4,7 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from places import assert_found, built, localizer_in, localizer_of, outcome, samples_in, standing_within
+from places import (
+    assert_found,
+    assert_never_confidently_wrong,
+    built,
+    localizer_in,
+    localizer_of,
+    outcome,
+    samples_in,
+    standing_within,
+)
 from scipy.ndimage import uniform_filter
 
 from solver.lab.simulate import Simulation, build_world
@@ -65,3 +74,17 @@ def test_the_frame_is_not_decoded_when_the_lidar_is_clear():
     for sample in samples_in(build_world("apartment"), 3, camera=True):
         scan = showing(sample.scan, lambda: pytest.fail("the frame was decoded"))
         assert localizer_of("apartment").locate(scan).status == Status.CONFIDENT
+
+
+def hall_with_high_ducts(b):
+    """The same after a half turn, as far up as a 16-beam LiDAR sees."""
+    b.hall(14, 10, 7)
+    for x, y, size in [(13.3, 3, (1.4, 1.6, 1)), (13.3, 7, (1.4, 1.0, 1.2)), (12, 5, (0.8, 0.8, 1.5))]:
+        b.box((x, y, 3.6), size, BLUE)
+
+
+@pytest.mark.parametrize("points_per_m2", [200, 400, 600])
+def test_near_things_in_the_frame_never_make_a_wrong_pose_confident(points_per_m2):
+    world = built(hall_with_high_ducts, points_per_m2)
+    samples = samples_in(standing_within(world, (4, 2), (9, 8)), 50, "beams16", camera=True)
+    assert_never_confidently_wrong(localizer_in(world), samples)

@@ -30,11 +30,11 @@ def test_a_symmetric_room_is_ambiguous_and_lists_the_rival():
     world = built(lambda b: b.hall(7, 4.5, 2.6), 400)
     localizer = localizer_in(world)
     half_turn = T_MAP_WORLD @ transform((0, 0, 180), (7, 4.5, 0)) @ np.linalg.inv(T_MAP_WORLD)
-    for sample in samples_in(world, 5):
+    for sample in samples_in(world, 10):
         result = localizer.locate(sample.scan)
         assert result.status == Status.AMBIGUOUS
         assert "1 other pose" in result.reason
-        assert sum(each.probability for each in result.hypotheses) == pytest.approx(1, abs=0.01)
+        assert [each.probability for each in result.hypotheses] == pytest.approx([0.5, 0.5], abs=0.2)
         for T in (sample.T_map_base, half_turn @ sample.T_map_base):
             assert any(is_near(each.T_map_base, T, 0.03, 0.3) for each in result.hypotheses)
 

@@ -1,4 +1,4 @@
-"""The cell table, the voxel index, its patches and bit grids, against plain NumPy."""
+"""The cell table, the voxel index, its patches, rays and bit grids, against plain NumPy."""
 
 from itertools import product
 
@@ -15,6 +15,7 @@ from solver.compiled.vectors import MOMENTS, add_moments, fit_plane, row
 from solver.maps.grids import ANY, ANY_OR_UNMAPPED, UPRIGHT, build_pyramid
 from solver.maps.indexing import build_index
 from solver.maps.patches import OFFSET, SHAPELESS_VOXELS, SUPPORT, THICKNESS, UNIT, fit_patches
+from solver.maps.rays import first_filled
 from solver.maps.voxels import STEPS_PER_VOXEL, point_in_voxel, rank_of
 
 VOXEL_M = 0.25
@@ -40,6 +41,11 @@ def look_up(index, corners, ranks, points):
                 points[count, 0], points[count, 1], points[count, 2] = point_in_voxel(index, i, corner)
                 count += 1
     return count
+
+
+@numba.njit
+def cast(index, origin, along, end):
+    return first_filled(index, origin, along, 0.0, end)
 
 
 def ranks_and_points(index, corners):
@@ -145,6 +151,26 @@ def test_a_wire_defines_no_plane():
     patches = fit_patches(indexed(np.linspace([-3, -2, -1], [3, 2, 1], 2000))).patches
     assert patches[:, THICKNESS] / UNIT == pytest.approx(SHAPELESS_VOXELS, abs=1e-4)
     assert (patches[:, SUPPORT] < 0).all()
+
+
+@settings(max_examples=10)
+@given(seeds)
+def test_a_ray_stops_in_the_first_filled_voxel(seed):
+    rng, end = np.random.default_rng(seed), 70.0
+    points = cloud(rng)
+    index, voxels = indexed(points), np.unique(voxels_of(points), axis=0)
+    ranks, _ = ranks_and_points(index, voxels)
+    for along in [*direction(rng, 50), *np.eye(3), *-np.eye(3)]:
+        origin = rng.uniform(-16, 16, 3) - along * rng.uniform(0, 60)
+        with np.errstate(divide="ignore"):
+            walls = (np.stack([voxels, voxels + 1]) - origin) / along
+        enters, leaves = np.maximum(walls.min(axis=0).max(axis=1), 0), walls.max(axis=0).min(axis=1)
+        enters[(enters > leaves) | (enters > end)] = np.inf
+        first, found = enters.argmin(), cast(index, tuple(origin), tuple(along), end)
+        assert found[0] == pytest.approx(enters[first], abs=1e-3)
+        if np.isfinite(found[0]):
+            assert found[1] == pytest.approx(leaves[first], abs=1e-3)
+            assert found[2:] == (tuple(voxels[first]), ranks[first])
 
 
 def bits_at(grid, layer, cells):
