@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from solver.arrays import Floats, Ints
-from solver.geometry import skew
 from solver.maps.patches import Surface
 from solver.refine.faces import Faces, no_faces
 from solver.refine.matching import Matches, Noise, empty_matches, ignore_range_noise, match_patches, reach_along_beams
 from solver.refine.sampling import scattered, telling
 from solver.refine.steps import accumulate, take_step
+from solver.refine.uncertainty import covariance_of, sector_pulls
 from solver.refine.visible import match_faces
 from solver.scans.levelled import LevelledScan
 
@@ -25,7 +25,6 @@ _CRISP_VOXELS = 0.1  # a map noisier than this has no faces to tell apart
 _REMATCH_VOXELS = 0.03
 _SETTLED_M = 0.001
 _MOST_STEPS = 10
-_INFLATION = 1.3  # of the standard error, since returns on one patch share its error
 _SHARED_NOISE = 0.15  # of the map's noise: the part that does not average out
 _NO_WEAK = np.empty((0, 4, 3))
 
@@ -57,7 +56,8 @@ def polish(surface: Surface, scan: LevelledScan, T_local_level: Floats, noise: N
         moved_m = take_step(system, voxel_m, typical_m, T)
         if moved_m < _SETTLED_M + 0.1 * noise.model_m:
             break
-    return Polished(T, _covariance(surface, scan, T, hessian, scale))
+    pulls = sector_pulls(surface, points, T, matches, noise)
+    return Polished(T, covariance_of(surface, scan, T, hessian, pulls, scale, frail=len(weak) > 0))
 
 
 def _is_crisp(surface: Surface) -> bool:
@@ -108,13 +108,3 @@ def _faces_for(surface: Surface, scan: LevelledScan, T: Floats, telling: Ints, r
     seeds = np.concatenate([scan.returns[telling[:: len(telling) // room + 1]], scan.points[: 10 * room]])
     _match(surface, seeds, T, Noise(0.0, 0.0), faces)
     return faces
-
-
-def _covariance(surface: Surface, scan: LevelledScan, T: Floats, hessian: Floats, scale: Floats) -> Floats:
-    information, directions = np.linalg.eigh(hessian / np.outer(scale, scale))
-    variances = _INFLATION**2 / np.maximum(information, scan.reach_m**-2) + (_SHARED_NOISE * surface.noise_m) ** 2
-    to_base = np.diag(1 / scale)
-    to_base[:3, 3:] = -skew(T[:3, :3] @ scan.T_level_base[:3, 3]) / scale[3]
-    root = to_base @ directions * np.sqrt(variances)
-    covariance: Floats = root @ root.T
-    return covariance

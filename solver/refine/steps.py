@@ -35,6 +35,17 @@ def _vote(
 
 
 @inline
+def weight_of(
+    surface: Surface, noise: Noise, thickness_m: float, normal: Vector, beam: Vector, residual: float
+) -> tuple[float, float]:
+    """A return's weight in the step, and how well it fits, from 0 to 1."""
+    spread = variance(surface, noise, thickness_m, normal, beam)
+    rough_m = max(thickness_m - FLAT_NOISES * surface.noise_m, 0.0) * noise.distrust
+    weight = spread**2 / ((spread + (residual / _ROBUST_SIGMAS) ** 2) ** 2 * (spread + rough_m**2))
+    return weight, weight * spread
+
+
+@inline
 def _add(sums: _Row, factor: float, terms: _Row) -> _Row:
     left = plus(sums[:3], times(terms[:3], factor))
     return left + plus(sums[3:6], times(terms[3:6], factor)) + (sums[6] + terms[6] * factor,)
@@ -53,16 +64,14 @@ def accumulate(
             continue
         beam, normal = rotated(T, row(points, i)), row(matches.normal, i)
         residual = residual_m(matches, i, plus(beam, position(T)))
-        spread = variance(surface, noise, matches.thickness_m[i], normal, beam)
-        rough_m = max(matches.thickness_m[i] - FLAT_NOISES * surface.noise_m, 0.0) * noise.distrust
-        weight = spread**2 / ((spread + (residual / _ROBUST_SIGMAS) ** 2) ** 2 * (spread + rough_m**2))
+        weight, fit = weight_of(surface, noise, matches.thickness_m[i], normal, beam, residual)
         turn = cross(beam, normal)
         push, twist = _vote(normal, turn, beam, matches.tilt_rad[i], lever, weak)
         push, twist, terms = times(push, weight), times(twist, weight), normal + turn + (-residual,)
         x, y, z = _add(x, push[0], terms), _add(y, push[1], terms), _add(z, push[2], terms)
         about_x, about_y = _add(about_x, twist[0], terms), _add(about_y, twist[1], terms)
         about_z = _add(about_z, twist[2], terms)
-        fitting += weight * spread
+        fitting += fit
     for a, sums in enumerate((x, y, z, about_x, about_y, about_z)):
         for b in range(7):
             system[a, b] = sums[b]

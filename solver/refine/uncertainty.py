@@ -1,0 +1,58 @@
+"""The covariance of a polished pose."""
+
+import math
+
+import numpy as np
+
+from solver.arrays import Floats
+from solver.compiled.jit import kernel
+from solver.compiled.vectors import cross, plus, position, rotated, row
+from solver.geometry import skew
+from solver.maps.patches import Surface
+from solver.refine.matching import Matches, Noise, residual_m
+from solver.refine.steps import weight_of
+from solver.scans.levelled import LevelledScan
+
+_SECTORS = 16
+# Factors on the variance, fitted so that about 95% of true poses lie inside the 95% ellipsoid.
+_INFLATION, _FRAIL_INFLATION = 1.2, 5.0  # returns on one patch or face share its error
+_DISCORD = 3.0  # the step has already absorbed much of the sectors' disagreement
+_ROUGHNESS = 2.0  # a map whose noise is a large share of a voxel has errors that don't average out
+
+
+def sector_pulls(surface: Surface, points: Floats, T: Floats, matches: Matches, noise: Noise) -> Floats:
+    """(sectors, 6): how hard the returns in each part of the view still pull on the pose."""
+    pulls = np.zeros((_SECTORS, 6))
+    _add_pulls(surface, points, T, matches, noise, pulls)
+    return pulls
+
+
+def covariance_of(
+    surface: Surface, scan: LevelledScan, T: Floats, hessian: Floats, pulls: Floats, scale: Floats, frail: bool
+) -> Floats:
+    """Of the base: from the returns' noise, from the disagreement between sectors, and from the map's roughness.
+
+    `scale` turns a step into metres. `frail` says that some direction hangs on a few small things.
+    """
+    information, directions = np.linalg.eigh(hessian / np.outer(scale, scale))
+    from_noise = directions / np.maximum(information, scan.reach_m**-2) @ directions.T
+    shifts = (pulls - pulls.mean(axis=0)) / scale @ from_noise
+    of_step = (_FRAIL_INFLATION if frail else _INFLATION) * from_noise + _DISCORD * shifts.T @ shifts
+    of_step += _ROUGHNESS * (surface.noise_m**2 / surface.voxels.voxel_m) ** 2 * np.eye(6)
+    to_base = np.diag(1 / scale)
+    to_base[:3, 3:] = -skew(T[:3, :3] @ scan.T_level_base[:3, 3]) / scale[3]
+    covariance: Floats = to_base @ of_step @ to_base.T
+    return (covariance + covariance.T) / 2
+
+
+@kernel
+def _add_pulls(surface: Surface, points: Floats, T: Floats, matches: Matches, noise: Noise, pulls: Floats) -> None:
+    for i in range(len(points)):
+        if matches.thickness_m[i] < math.inf:
+            beam, normal = rotated(T, row(points, i)), row(matches.normal, i)
+            residual = residual_m(matches, i, plus(beam, position(T)))
+            pull = residual * weight_of(surface, noise, matches.thickness_m[i], normal, beam, residual)[0]
+            x, y, z = row(points, i)
+            sector = (x > 0) | (y > 0) << 1 | (abs(x) > abs(y)) << 2 | (z > 0) << 3
+            for axis, grip in enumerate(normal + cross(beam, normal)):
+                pulls[sector, axis] += pull * grip
