@@ -24,6 +24,7 @@ from solver.refine.faces import ACROSS, CENTRE, ERRORS, HALF_SIZE, NORMAL, Faces
 from solver.refine.matching import Matches
 
 _RIM_VOXELS = 0.2  # a face reaches a little beyond its outermost points
+_ALONG_BEAM = 0.3
 _REACH_VOXELS = 1.0
 _PARALLEL_COSINE = 0.7
 _SEVERAL_FACES_NOISES = 2.5  # a thinner patch is one face, a little rough or curved
@@ -57,7 +58,10 @@ def _nearest_visible(shapes: Floats, count: int, at: Vector, beam: Vector) -> in
     best, least = -1, _REACH_VOXELS
     for k in range(count):
         closest, _ = _closest_on(shapes[k], at)
-        distance = length(minus(at, closest))
+        # Range noise moves a return along its beam, so that way counts less, or noise would choose the face.
+        noise = times(beam, dot(minus(at, closest), row(shapes[k], NORMAL)) / dot(beam, row(shapes[k], NORMAL)))
+        beside = max(_closest_on(shapes[k], minus(at, noise))[1], 0.0)
+        distance = min(length(minus(at, closest)), math.hypot(beside, _ALONG_BEAM * length(noise)))
         if distance < least and not _is_hidden(shapes, count, k, closest, beam):
             best, least = k, distance
     return best
