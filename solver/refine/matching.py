@@ -94,9 +94,9 @@ def reach_along_beams(surface: Surface, points: Floats, T: Floats, range_noise_m
     """Matches the returns that a noisy sensor has carried beyond every patch, to one before or behind them."""
     voxel_m = surface.voxels.voxel_m
     for i in range(len(points)):
-        beam = rotated(T, row(points, i))
         for sigmas in (-2.0, 2.0):
             if matches.thickness_m[i] == math.inf:
+                beam = rotated(T, row(points, i))
                 at = plus(plus(beam, position(T)), times(unit(beam), sigmas * range_noise_m))
                 corner = nearest_corner(times(at, 1 / voxel_m))
                 rank = rank_of(surface.voxels, corner)

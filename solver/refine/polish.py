@@ -15,7 +15,7 @@ from solver.refine.visible import match_faces
 from solver.scans.levelled import LevelledScan
 
 _POINTS, _TRIAL_POINTS = 14_000, 5000
-_TELLING_POINTS = 8000  # more, that bear on the least certain direction
+_TELLING_POINTS = 6000  # more, that bear on the least certain direction
 _FACES, _MOST_FACES = 25, 400  # patches to split into faces: for each good-enough variance, and in all
 _DISTRUST = 10.0
 _GOOD_ENOUGH_M = 0.0005  # a standard error below this needs no help from thin and small things
@@ -23,7 +23,7 @@ _FRAIL_M = 0.003  # with one above this, the pose hangs on them
 _WEAK_SHARE = 0.02  # of the best-known direction's information
 _CRISP_VOXELS = 0.1  # a map noisier than this has no faces to tell apart
 _REMATCH_VOXELS = 0.03
-_SETTLED_M = 0.001
+_SETTLED_M = 0.0015
 _MOST_STEPS = 10
 _SHARED_NOISE = 0.15  # of the map's noise: the part that does not average out
 _NO_WEAK = np.empty((0, 4, 3))
