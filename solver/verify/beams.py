@@ -22,6 +22,7 @@ _SPARED_VOXELS = 1.5  # at either end of a beam, where it may touch the surface 
 _MARGIN_VOXELS = 0.03  # by which a beam must be inside a surface's outline
 _MARGIN_RAD = 0.0005
 _MAPPED_LEVEL = 1
+_OVER_EDGE_SHARE = 0.15
 
 
 def judge_returns(place: PreparedMap, returns: Floats, T_local_level: Floats, noise: Noise) -> Array:
@@ -41,8 +42,12 @@ def judge_paths(
 
 
 @inline
-def _in_mapped_space(grid: Grid, T_cells_local: Floats, at: Vector) -> bool:
-    return is_mapped(grid, cell_of(plus(rotated(T_cells_local, at), position(T_cells_local))))
+def _in_mapped_space(grid: Grid, T_cells_local: Floats, at: Vector, inset_cells: int) -> bool:
+    x, y, z = cell_of(plus(rotated(T_cells_local, at), position(T_cells_local)))
+    for dx, dy in ((1, 1), (1, -1), (-1, 1), (-1, -1)):
+        if not is_mapped(grid, (x + dx * inset_cells, y + dy * inset_cells, z)):
+            return False
+    return True
 
 
 @kernel
@@ -59,11 +64,16 @@ def _judge_returns(
     for k in range(len(poses)):
         match_patches(surface, points, poses[k], matches)
         reach_along_beams(surface, points, poses[k], noise.range_m, matches)
+        unmatched = 0
+        for thickness_m in matches.thickness_m:
+            unmatched += thickness_m == math.inf
+        # A pose that reaches over the map's edge also has returns on the ragged edge itself.
+        inset_cells = int(unmatched > _OVER_EDGE_SHARE * len(points))
         for i in range(len(points)):
             beam = rotated(poses[k], row(points, i))
             at = plus(beam, position(poses[k]))
             if matches.thickness_m[i] == math.inf:
-                verdicts[k, i] = STRAY if _in_mapped_space(grid, T_cells_local, at) else UNMAPPED
+                verdicts[k, i] = STRAY if _in_mapped_space(grid, T_cells_local, at, inset_cells) else UNMAPPED
                 continue
             spread = variance(surface, noise, matches.thickness_m[i], row(matches.normal, i), beam)
             spread += (0.7 * matches.tilt_rad[i] * surface.voxels.voxel_m) ** 2 + surface.noise_m**2 / 2

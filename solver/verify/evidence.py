@@ -6,13 +6,14 @@ while beams through walls still decide.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from solver.arrays import Array, Floats, Ints
 from solver.compiled.cells import group
 from solver.compiled.jit import kernel
-from solver.verify.beams import FITS, UNMAPPED, UNSURE
+from solver.verify.beams import FITS, THROUGH, UNMAPPED, UNSURE
 
 _KINDS = 3  # UNMAPPED, STRAY and THROUGH
 _SPOT_VOXELS = 4
@@ -20,9 +21,24 @@ _FLUKES_PER_BEAM = 2e-5  # noise alone makes a beam look stray this often
 _BACKGROUND_SPOTS = 0.15  # expected of the true pose where a rival has none, on a perfect map
 _BACKGROUND_SHARE = 0.22  # and this share of those that it has in all
 _SPOTS_PER_OBJECT = 15.0  # the more has changed, the more of the contradictions come in clumps
-_MOST_LEAD = 3.5
+_MOST_LEAD = 4.0  # spots; past this, only the ratio of the two sides counts
 _MOST_FOR_UNMAPPED = 6.0  # nats: reaching over the map's edge is one event, however many beams do it
 _COVERAGE_NATS = 5.0  # for each factor of e in the returns that a pose explains
+
+
+class _Duel(NamedTuple):
+    """Each pose against the leader, in spots."""
+
+    against: Floats  # what contradicts it where the leader fits
+    favouring: Floats  # what contradicts the leader where it fits
+    noise: Floats  # all that contradicts the better of the two
+
+    def log_odds(self, background: float, most_lead: float = math.inf) -> Floats:
+        expected = background + _BACKGROUND_SHARE * self.noise
+        surprise = np.abs(np.log((self.against + expected) / (self.favouring + expected)))
+        lead = (self.favouring - self.against) / (1 + self.noise / _SPOTS_PER_OBJECT)
+        odds: Floats = np.clip(lead, -most_lead, most_lead) * surprise
+        return odds
 
 
 def log_odds(verdicts: Array, ends: Floats, voxel_m: float, patchiness: float) -> tuple[Floats, Floats]:
@@ -34,32 +50,31 @@ def log_odds(verdicts: Array, ends: Floats, voxel_m: float, patchiness: float) -
     if len(verdicts) == 1:
         return np.zeros(1), np.zeros(1)
     spots, table = group(ends, _SPOT_VOXELS * voxel_m)
+    background = _BACKGROUND_SPOTS + _FLUKES_PER_BEAM * len(ends)
 
     def count(blamed: Array, other: Array) -> Floats:
         totals = np.zeros((len(verdicts), _KINDS))
         _count_spots(blamed, other, spots, np.zeros((table.used[0], _KINDS)), totals)
-        return totals
+        return totals.T
 
     blame = count(verdicts, np.full((1, len(ends)), FITS, np.uint8))
     coverage = _COVERAGE_NATS * np.log1p(np.count_nonzero(verdicts <= UNSURE, axis=1))
-    leader = int(np.argmax(coverage - np.sqrt(blame[:, 1:]).sum(axis=1)))
+    leader = int(np.argmax(coverage - np.sqrt(blame[1:]).sum(axis=0)))
     for _ in range(3):  # pairwise odds need not be transitive, so whoever beats the leader is compared afresh
-        leaders = verdicts[leader : leader + 1]
-        against, favouring = count(verdicts, leaders), count(leaders, verdicts)
-        noise = np.minimum(blame, blame[leader])
+        leaders, noise = verdicts[leader : leader + 1], np.minimum(blame, blame[:, leader, None])
+        unmapped, stray, through = map(_Duel, count(verdicts, leaders), count(leaders, verdicts), noise)
         # Where holes don't explain them, stray returns show that things have come, so others may have gone.
-        noise[:, 2] += (1 - patchiness) * noise[:, 1]
-        background = _BACKGROUND_SPOTS + _FLUKES_PER_BEAM * len(ends) + _BACKGROUND_SHARE * noise
-        surprise = np.abs(np.log((against + background) / (favouring + background)))
-        lead = (favouring - against) / (1 + noise / _SPOTS_PER_OBJECT)
-        most = _MOST_FOR_UNMAPPED / (1 + noise[:, 0] / _SPOTS_PER_OBJECT)
-        shared = np.clip(lead[:, 0] * surprise[:, 0], -most, most) + coverage - coverage[leader]
-        odds = shared + (lead * surprise)[:, 1:].sum(axis=1)
+        through = through._replace(noise=through.noise + (1 - patchiness) * stray.noise)
+        most = _MOST_FOR_UNMAPPED / (1 + unmapped.noise / _SPOTS_PER_OBJECT)
+        reach = np.clip(unmapped.log_odds(background), -most, most) + coverage - coverage[leader]
+        odds = reach + stray.log_odds(background) + through.log_odds(background)
         if odds.max() < 0.5:
             break
         leader = int(odds.argmax())
-    limited = shared + (np.clip(lead, -_MOST_LEAD, _MOST_LEAD) * surprise)[:, 1:].sum(axis=1)
-    limited = np.maximum(limited, odds)
+    # On a map without holes both kinds come from the same moved things, so they are one lead and not two.
+    both = _Duel(stray.against + through.against, stray.favouring + through.favouring, through.noise)
+    apart = stray.log_odds(background, _MOST_LEAD) + through.log_odds(background, _MOST_LEAD)
+    limited = np.maximum(reach + patchiness * apart + (1 - patchiness) * both.log_odds(background, _MOST_LEAD), odds)
     return odds - odds.max(), np.minimum(limited - limited[odds.argmax()], 0.0)
 
 
@@ -69,7 +84,8 @@ def _count_spots(blamed: Array, other: Array, spots: Ints, tally: Floats, totals
     for k in range(len(totals)):
         own, others = blamed[k % len(blamed)], other[k % len(other)]
         for i in range(len(spots)):
-            if own[i] >= UNMAPPED and others[i] == FITS:
+            # A beam that leaves the map at the other pose at least crosses nothing there.
+            if (own[i] >= UNMAPPED and others[i] == FITS) or (own[i] == THROUGH and others[i] == UNMAPPED):
                 tally[spots[i], own[i] - UNMAPPED] += 1
         for spot in range(len(tally)):
             for kind in range(_KINDS):

@@ -47,9 +47,11 @@ class Fit:
     @property
     def probability(self) -> float:
         """That the pose is more than the least bad of wrong ones."""
+        pairs = (self.stray, self.on_map), (self.upright_stray, self.upright_on_map)
+        stray_where_mapped = max(off / max(off + on, 1e-9) for off, on in pairs)
         log_odds = min(
             (self.upright_on_map - _EVEN_ON_MAP) / _ON_MAP_SCALE,
-            (self._for_this_map(_EVEN_STRAY) - max(self.stray, self.upright_stray)) / _STRAY_SCALE,
+            (self._for_this_map(_EVEN_STRAY) - stray_where_mapped) / _STRAY_SCALE,
             (self._for_this_map(_EVEN_HIGH_STRAY) - self.high_stray) / _HIGH_STRAY_SCALE,
             (_EVEN_THROUGH - self.through) / _THROUGH_SCALE,
             _SUREST_LOG_ODDS,
