@@ -12,8 +12,8 @@ from solver.maps.grids import Pyramid, build_pyramid
 from solver.maps.indexing import build_index
 from solver.maps.patches import SHAPELESS_VOXELS, Surface, fit_patches, sample_patches
 from solver.maps.survey import FINEST_VOXEL_M, Survey, pieces, survey
+from solver.maps.walls import wall_histogram
 from solver.result import MapPoints, Measured
-from solver.search.headings import wall_histogram
 
 MOST_POINTS = 2_000_000_000  # points are counted in 32 bits
 _SAME_VERTICAL_RAD = np.radians(0.5)  # the sweep's cells absorb a smaller tilt

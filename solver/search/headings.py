@@ -3,9 +3,8 @@
 import numpy as np
 
 from solver.arrays import Floats
+from solver.maps.walls import BINS, wall_histogram
 
-BINS = 180  # of one degree, since a normal has no side
-_WALL_SINE = 0.2
 _FEWEST_WALLS = 12  # flat cells in a scan; fewer say nothing reliable
 _SPREAD_BINS = 2  # error of a small plane's direction
 _UNMATCHED_SHARE = 0.5  # of the scan's walls: new crates and parked cars face any way they like
@@ -13,12 +12,6 @@ _PEAK_SHARE = 0.3
 _SHIFTS = (np.arange(BINS)[:, None] + np.arange(BINS)) % BINS
 _WINDOWS = (np.arange(BINS)[:, None] + np.arange(-_SPREAD_BINS, _SPREAD_BINS + 1)) % BINS
 _NEIGHBOURHOODS = (np.arange(BINS)[:, None] + np.arange(-6 * _SPREAD_BINS, 6 * _SPREAD_BINS + 1)) % BINS
-
-
-def wall_histogram(normals: Floats) -> Floats:
-    walls = normals[np.abs(normals[:, 2]) < _WALL_SINE]
-    degrees = np.rint(np.degrees(np.arctan2(walls[:, 1], walls[:, 0]))).astype(int)
-    return np.bincount(degrees % BINS, minlength=BINS).astype(float)
 
 
 def heading_merit(scan_normals: Floats, area_per_normal_m2: float, map_wall_area_m2: Floats) -> Floats:

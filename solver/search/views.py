@@ -9,10 +9,11 @@ from solver.arrays import Floats
 from solver.geometry import about_z, levelling, rigid
 from solver.maps.grids import Grid
 from solver.maps.prepared import PreparedMap
+from solver.maps.walls import BINS
 from solver.scans.levelled import LevelledScan
 from solver.scans.structure import HEIGHT_RANGE_M, PLANE_CELL_VOXELS
 from solver.search.breadth import Breadth
-from solver.search.headings import BINS, heading_merit
+from solver.search.headings import heading_merit
 
 _CELLS_PER_REACH = 6  # on a coarser grid, the scan is a blob that fits anywhere
 
