@@ -17,6 +17,7 @@ from solver.stopwatch import Stopwatch
 from solver.verify.camera import consult_camera
 from solver.verify.contest import Standing, run_contest
 from solver.verify.decision import rank, status_of
+from solver.verify.overhead import check_overhead
 
 _Y_UP_HINT = " The map seems to have y up; if so, give it --map-up y."
 
@@ -45,6 +46,8 @@ class Localizer:
         if not hurried:
             standing = consult_camera(place, standing)
             clock.lap("camera")
+        standing = check_overhead(place, standing)
+        clock.lap("verify")
         listed, probabilities = rank(standing, searched)
         poses = standing.T_local_level[listed]
         poses[0], covariance = polish(place.surface, standing.scan, poses[0], standing.noise)

@@ -121,3 +121,32 @@ def test_a_symmetric_garage_with_a_car_gone_and_people_near_is_never_confidently
     samples = samples_in(standing_within(today, (6, 6), (26, 14)), 10)
     for result, sample in zip(assert_never_confidently_wrong(localizer, samples), samples, strict=True):
         assert any(is_near(each.T_map_base, sample.T_map_base) for each in result.hypotheses)
+
+
+def hall_with_ducts(b):
+    """Every seed has the same walls and crates, and other ducts under the roof."""
+    b.hall(30, 18, 7)
+    for x, y in [(4, 3), (11, 14), (19, 4), (26, 9), (27, 15)]:
+        b.box((x, y, 0), (2.5, 1.5, 2.4), STEEL)
+    for _ in range(4):
+        b.box((b.between(4, 26), b.between(3, 15), 5.2), (1.4, 0.9, 0.5), STEEL)
+
+
+def test_a_twin_building_with_other_things_overhead_is_ambiguous_and_says_why():
+    localizer = localizer_in(built(hall_with_ducts, 100))
+    assert_found(localizer, samples_in(built(hall_with_ducts, 100), 6, "changed"))
+    results = [localizer.locate(sample.scan) for sample in samples_in(built(hall_with_ducts, 100, seed=2), 6)]
+    assert [result.status for result in results if result.status == Status.CONFIDENT] == []
+    assert sum("overhead" in result.reason for result in results) >= 3
+
+
+def furnished_room(b):
+    b.hall(6, 5, 2.7)
+    for _ in range(3):
+        b.box((b.between(0.6, 5.4), b.between(0.6, 4.4), 0), (0.8, 0.6, b.between(0.5, 1.9)), STEEL)
+
+
+def test_a_symmetric_room_with_all_its_furniture_moved_is_never_confidently_wrong():
+    localizer = localizer_in(built(furnished_room, 400))
+    for seed in range(2, 10):
+        assert_never_confidently_wrong(localizer, samples_in(built(furnished_room, 400, seed), 4))

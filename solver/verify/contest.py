@@ -39,6 +39,7 @@ class Standing:
     noise: Noise
     finished: bool  # false if time ran out
     by_camera: bool = False  # whether the frame changed the odds
+    differs_overhead: bool = False  # whether this may be the mapped building's twin
 
     def finalists(self, scan: LevelledScan) -> Floats:
         """The poses that were not beaten, for another levelling of the same sweep."""

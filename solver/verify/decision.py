@@ -11,6 +11,7 @@ from solver.verify.fit import CONFIDENT_PROBABILITY
 RIGHT_M, RIGHT_RAD = 0.5, np.radians(5)  # what counts as a right answer
 _LISTED_PROBABILITY = 0.001
 _UNSEARCHED_TRUST = 0.8  # the chance that the truth is among the rivals when ties had to be cut
+_TWIN_TRUST = 0.5  # one scan cannot tell a refitted building from another of the same design
 _MOST_LISTED = 32
 _MOST_WEIGHED = 500
 
@@ -25,7 +26,8 @@ def rank(standing: Standing, searched: bool) -> tuple[Ints, Floats]:
         loss = 0.7 * np.minimum(metres / 2, 1) + 0.3 * np.minimum(np.degrees(radians) / 20, 1)  # the challenge's
         best = int((loss @ probability[listed]).argmin())
         listed = np.concatenate([[listed[best]], np.delete(listed, best)])[:_MOST_LISTED]
-    return listed, probability[listed] * standing.fit.probability * (1.0 if searched else _UNSEARCHED_TRUST)
+    trust = (1.0 if searched else _UNSEARCHED_TRUST) * (_TWIN_TRUST if standing.differs_overhead else 1.0)
+    return listed, probability[listed] * standing.fit.probability * trust
 
 
 def status_of(standing: Standing, probabilities: Floats, covariance: Floats, searched: bool) -> tuple[Status, str]:
@@ -35,6 +37,8 @@ def status_of(standing: Standing, probabilities: Floats, covariance: Floats, sea
         return Status.NO_MATCH, f"Nothing on the map fits: at the best pose, {agreement}."
     if not fit.fair:
         return Status.AMBIGUOUS, f"The best pose fits too poorly to trust: {agreement}."
+    if standing.differs_overhead:
+        return Status.AMBIGUOUS, f"Things overhead differ from the map, so this may be another building; {agreement}."
     if not searched:
         return Status.AMBIGUOUS, f"The search ended before every rival was ruled out; {agreement}."
     if probabilities[0] < CONFIDENT_PROBABILITY:

@@ -21,6 +21,9 @@ _FLUKES_PER_BEAM = 2e-5  # noise alone makes a beam look stray this often
 _BACKGROUND_SPOTS = 0.15  # expected of the true pose where a rival has none, on a perfect map
 _BACKGROUND_SHARE = 0.22  # and this share of those that it has in all
 _SPOTS_PER_OBJECT = 15.0  # the more has changed, the more of the contradictions come in clumps
+_SPOTS_OF_A_CROWD = 120.0  # with so many stray ones, a beam through a surface counts half
+_REPLACED_FLUKES = 0.2  # spots for each root of the number of beams: so many show no more than one thing moved
+_LUCK_PER_REPLACED = 10.0  # spots; a thing near the sensor blocks many times the beams that a far one does
 _MOST_LEAD = 4.0  # spots; past this, only the ratio of the two sides counts
 _MOST_FOR_UNMAPPED = 6.0  # nats: reaching over the map's edge is one event, however many beams do it
 _COVERAGE_NATS = 5.0  # for each factor of e in the returns that a pose explains
@@ -72,9 +75,14 @@ def log_odds(verdicts: Array, ends: Floats, voxel_m: float, patchiness: float) -
             break
         leader = int(odds.argmax())
     # On a map without holes both kinds come from the same moved things, so they are one lead and not two.
-    both = _Duel(stray.against + through.against, stray.favouring + through.favouring, through.noise)
+    # Once things have moved, it is less of a surprise that one has gone than that one stands where the map has one.
+    gone = 1 / (1 + stray.noise / _SPOTS_OF_A_CROWD)
+    both = _Duel(stray.against + gone * through.against, stray.favouring + gone * through.favouring, through.noise)
+    # Where things have both come and gone, one that chances to stand on another's spot gives a wrong pose its lead.
+    replaced = max(blame[1:, odds.argmax()].min() - _REPLACED_FLUKES * math.sqrt(len(ends)), 0.0)
     apart = stray.log_odds(background, _MOST_LEAD) + through.log_odds(background, _MOST_LEAD)
-    limited = np.maximum(reach + patchiness * apart + (1 - patchiness) * both.log_odds(background, _MOST_LEAD), odds)
+    together = both.log_odds(background + _LUCK_PER_REPLACED * replaced, _MOST_LEAD)
+    limited = np.maximum(reach + patchiness * apart + (1 - patchiness) * together, odds)
     return odds - odds.max(), np.minimum(limited - limited[odds.argmax()], 0.0)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from solver.arrays import Array
+from solver.arrays import Array, Bools
 from solver.maps.prepared import PreparedMap
 from solver.scans.levelled import LevelledScan
 from solver.verify.beams import FITS, STRAY, THROUGH, UNMAPPED, UNSURE
@@ -35,7 +35,7 @@ class Fit:
     unmapped: float
     upright_on_map: float  # of the upright returns alone, which a level floor cannot flatter
     upright_stray: float
-    high_stray: float  # upright stray returns too high up to be people, furniture or cars
+    high_stray: float  # upright stray returns overhead
     patchiness: float  # of the map
 
     @property
@@ -70,13 +70,17 @@ class Fit:
         return pair[0] + self.patchiness * (pair[1] - pair[0])
 
 
+def is_overhead(scan: LevelledScan) -> Bools:
+    """Which of the thinned points are too high up to be people, furniture or cars."""
+    return scan.points[:, 2] > _MOVABLE_HEIGHT_M - scan.heights_m[0]
+
+
 def fit_of(place: PreparedMap, scan: LevelledScan, verdicts: Array) -> Fit:
     """`verdicts` are of a prefix of the scan's thinned points."""
     upright = verdicts[scan.upright[: len(verdicts)]]
     every = np.bincount(verdicts, minlength=THROUGH + 1) / len(verdicts)
     tall = np.bincount(upright, minlength=THROUGH + 1) / len(upright) if len(upright) else every
     on_map, upright_on_map = every[FITS] + every[UNSURE], 1 - tall[STRAY] - tall[UNMAPPED]
-    high = scan.points[: len(verdicts), 2] + scan.heights_m[0] > _MOVABLE_HEIGHT_M
-    high_stray = np.count_nonzero(high & scan.upright[: len(verdicts)] & (verdicts == STRAY)) / len(verdicts)
+    high_stray = np.mean((is_overhead(scan) & scan.upright)[: len(verdicts)] & (verdicts == STRAY))
     shares = on_map, every[STRAY], every[THROUGH], every[UNMAPPED], upright_on_map, tall[STRAY], high_stray
     return Fit(*shares, place.patchiness)
