@@ -16,6 +16,8 @@ from places import (
 )
 from scipy.stats import chi2
 
+from solver import Localizer
+from solver.lab.simulate import Simulation, build_world
 from solver.lab.simulate.builder import ASPHALT, PLASTER, STEEL, WHITE
 from solver.lab.simulate.world import Role
 
@@ -74,3 +76,15 @@ def test_the_covariance_is_symmetric_positive_and_consistent_with_the_errors(con
             squared_sigmas.append(error @ np.linalg.solve(result.covariance, error))
     assert np.mean(np.less(squared_sigmas, chi2.ppf(0.99, 6))) > 0.9
     assert 1 / 3 < np.sqrt(np.median(squared_sigmas) / chi2.median(6)) < 1.5
+
+
+def test_the_covariance_holds_the_errors_on_a_map_merged_from_noisy_sweeps():
+    squared_sigmas = []
+    for name in ("room_l", "lab", "garage"):
+        simulation = Simulation(build_world(name), conditions=["surveyed"])
+        localizer = Localizer(simulation.map_points())
+        for sample in (simulation.sample(index, camera=False) for index in range(6)):
+            result = localizer.locate(sample.scan)
+            error = error_of(result.T_map_base, sample.T_map_base)
+            squared_sigmas.append(error @ np.linalg.solve(result.covariance, error))
+    assert np.mean(np.less(squared_sigmas, chi2.ppf(0.95, 6))) > 0.9

@@ -17,7 +17,9 @@ _SECTORS = 16
 # Factors on the variance, fitted so that about 95% of true poses lie inside the 95% ellipsoid.
 _INFLATION, _FRAIL_INFLATION = 1.2, 5.0  # returns on one patch or face share its error
 _DISCORD = 3.0  # the step has already absorbed much of the sectors' disagreement
-_ROUGHNESS = 2.0  # a map whose noise is a large share of a voxel has errors that don't average out
+# A map's noise averages out less the larger a share of a voxel it is: what is left shifts whole surfaces.
+_SHARED_PER_VOXEL, _MOST_SHARED = 5.5, 0.4  # shares of that noise
+_SHARED_BY_AXIS = np.repeat([1.0, 0.5], 3)  # such shifts turn the pose less than they move it
 
 
 def sector_pulls(surface: Surface, points: Floats, T: Floats, matches: Matches, noise: Noise) -> Floats:
@@ -38,7 +40,8 @@ def covariance_of(
     from_noise = directions / np.maximum(information, scan.reach_m**-2) @ directions.T
     shifts = (pulls - pulls.mean(axis=0)) / scale @ from_noise
     of_step = (_FRAIL_INFLATION if frail else _INFLATION) * from_noise + _DISCORD * shifts.T @ shifts
-    of_step += _ROUGHNESS * (surface.noise_m**2 / surface.voxels.voxel_m) ** 2 * np.eye(6)
+    shared = min(_SHARED_PER_VOXEL * surface.noise_m / surface.voxels.voxel_m, _MOST_SHARED)
+    of_step += np.diag(shared * surface.noise_m * _SHARED_BY_AXIS) ** 2
     to_base = np.diag(1 / scale)
     to_base[:3, 3:] = -skew(T[:3, :3] @ scan.T_level_base[:3, 3]) / scale[3]
     covariance: Floats = to_base @ of_step @ to_base.T
