@@ -18,7 +18,8 @@ from places import (
     transform,
 )
 
-from solver.lab.simulate import Sample, build_world
+from solver import Localizer
+from solver.lab.simulate import Sample, Simulation, build_world
 from solver.lab.simulate.builder import CONCRETE, PLASTER, STEEL, WHITE
 from solver.lab.simulate.places import props
 from solver.lab.simulate.rays import RayCaster
@@ -150,3 +151,9 @@ def test_a_symmetric_room_with_all_its_furniture_moved_is_never_confidently_wron
     localizer = localizer_in(built(furnished_room, 400))
     for seed in range(2, 10):
         assert_never_confidently_wrong(localizer, samples_in(built(furnished_room, 400, seed), 4))
+
+
+def test_a_room_that_the_survey_barely_saw_is_not_taken_for_a_well_mapped_one():
+    simulation = Simulation(build_world("apartment"), conditions=["surveyed"])
+    samples = [simulation.sample(index, camera=False) for index in range(12)]
+    assert_never_confidently_wrong(Localizer(simulation.map_points()), samples)

@@ -73,7 +73,7 @@ def run_contest(place: PreparedMap, scan: LevelledScan, poses: Floats, fits: Flo
         if beams > _LATER_BEAMS[0]:
             ends, verdicts = _with_silence(place, scan, rivals, noise, ends, verdicts)
     order = np.lexsort((np.arange(len(poses)) != live[0], -log_odds))[: np.count_nonzero(np.isfinite(log_odds))]
-    return Standing(scan, poses[order], log_odds[order], fit, noise, finished)
+    return Standing(scan, poses[order], log_odds[order] * fit.credence, fit, noise, finished)
 
 
 def _worth_tracing(poses: Floats, verdicts: Array) -> tuple[Floats, Array]:

@@ -23,6 +23,7 @@ _EVEN_STRAY, _STRAY_SCALE = (0.28, 0.48), 0.025
 _EVEN_HIGH_STRAY, _HIGH_STRAY_SCALE = (0.06, 0.4), 0.007
 _EVEN_ON_MAP, _ON_MAP_SCALE = 0.3, 0.025
 _EVEN_THROUGH, _THROUGH_SCALE = 0.095, 0.007
+_CREDENCE_BY_STRAY = (0.08, 0.22), (1.0, 0.35)
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,14 @@ class Fit:
             _SUREST_LOG_ODDS,
         )
         return 1 / (1 + math.exp(-log_odds))
+
+    @property
+    def credence(self) -> float:
+        """The share of its lead over rivals that the pose keeps.
+
+        If many returns end on nothing, the true place may be poorly mapped, and fit worse than a look-alike.
+        """
+        return float(np.interp(self.stray, *_CREDENCE_BY_STRAY))
 
     @property
     def fair(self) -> bool:
