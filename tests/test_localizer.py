@@ -10,10 +10,12 @@ from places import (
     assert_found,
     assert_never_confidently_wrong,
     is_near,
+    localizer_in,
     localizer_of,
     map_of,
     on_moved_map,
     outcome,
+    samples_in,
     samples_of,
     transform,
 )
@@ -44,6 +46,11 @@ def test_gravity_that_is_three_degrees_off_does_not_tilt_the_answer(name):
         for sample in samples_of(name, 4)
     ]
     assert_found(localizer_of(name), samples)
+
+
+def test_a_robot_on_a_wooded_hillside_without_gravity():
+    world = build_world("forest", seed=11)
+    assert_found(localizer_in(world), samples_in(world, 4, "no_gravity"), metres=0.02)
 
 
 def test_a_leaning_robot_without_gravity():

@@ -11,6 +11,7 @@ from solver.compiled.cells import CellTable
 from solver.errors import ScanError
 from solver.geometry import UP, is_rigid, levelling, likely_verticals, orthonormalized, rigid, squarest_first
 from solver.scan import Scan
+from solver.scans.plumb import stacking_direction
 from solver.scans.structure import plane_normals, sensor_heights
 from solver.scans.thinning import thin, usable_returns
 
@@ -54,6 +55,12 @@ def levellings(scan: Scan, voxel_m: float) -> Iterator[LevelledScan]:
     verticals = likely_verticals(given.normals, UP, _TILT_WORTH_TRYING_RAD)
     for up in verticals[1:] if has_gravity else squarest_first(given.normals, verticals):
         yield given if up is UP else _level(scan, levelling(up) @ given.R_level_lidar, voxel_m)
+
+
+def plumbed(levelled: LevelledScan, voxel_m: float) -> LevelledScan:
+    """The same sweep, levelled by the direction in which thin things stand."""
+    up = stacking_direction(levelled.points, voxel_m)
+    return _level(levelled.scan, levelling(up) @ levelled.R_level_lidar, voxel_m)
 
 
 def _checked(scan: Scan) -> Scan:

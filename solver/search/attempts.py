@@ -6,7 +6,7 @@ from typing import NamedTuple
 from solver.arrays import Floats
 from solver.maps.prepared import PreparedMap
 from solver.scan import Scan
-from solver.scans.levelled import LevelledScan, levellings
+from solver.scans.levelled import LevelledScan, levellings, plumbed
 from solver.search.breadth import Breadth
 
 # The map is complete and up to date.
@@ -32,11 +32,14 @@ class Attempt(NamedTuple):
 
 
 def attempts(place: PreparedMap, scan: Scan) -> Iterator[Attempt]:
-    frames = []
-    for levelled in levellings(scan, place.surface.voxels.voxel_m):
+    frames, voxel_m = [], place.surface.voxels.voxel_m
+    for levelled in levellings(scan, voxel_m):
         for up in place.verticals:
             frames.append((levelled, up))
             yield Attempt(levelled, up, (_STRICT,), thorough=False)
     for levelled, up in frames[:_FORGIVEN_FRAMES]:
         yield Attempt(levelled, up, (_NEAR, _OVER_EDGE), thorough=True)
+    if levelled.scan.gravity_in_base is None:
+        levelled = plumbed(frames[0][0], voxel_m)
+        yield from (Attempt(levelled, up, (_STRICT, _NEAR), thorough=True) for up in place.verticals)
     yield Attempt(*frames[0], (_UPRIGHT, _ANYTHING), thorough=True)
