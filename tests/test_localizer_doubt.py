@@ -141,6 +141,11 @@ def test_a_twin_building_with_other_things_overhead_is_ambiguous_and_says_why():
     assert sum("overhead" in result.reason for result in results) >= 3
 
 
+def test_restocked_racks_and_dust_are_not_taken_for_a_twin_building():
+    for condition in ("changed", "noisy"):
+        assert_found(localizer_of("warehouse_small"), samples_of("warehouse_small", 4, condition), metres=0.01)
+
+
 def furnished_room(b):
     b.hall(6, 5, 2.7)
     for _ in range(3):

@@ -20,7 +20,8 @@ def stacking_direction(points: Floats, voxel_m: float) -> Floats:
         steps = np.arange(-_FIRST_STEPS, _FIRST_STEPS + 1) if round_ == 0 else np.arange(-2, 3)
         slopes = slope + np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2) * _FIRST_STEP / 3**round_
         slope = min(slopes, key=lambda each: _columns(points, each, _COLUMN_VOXELS * voxel_m))
-    return np.append(slope, 1.0) / math.hypot(*slope, 1.0)
+    up: Floats = np.append(slope, 1.0) / math.hypot(*slope, 1.0)
+    return up
 
 
 def _columns(points: Floats, slope: Floats, column_m: float) -> int:

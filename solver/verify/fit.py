@@ -63,9 +63,9 @@ class Fit:
     def credence(self) -> float:
         """The share of its lead over rivals that the pose keeps.
 
-        If many returns end on nothing, the true place may be poorly mapped, and fit worse than a look-alike.
+        If many returns end in a map's holes, the true place may be poorly mapped, and fit worse than a look-alike.
         """
-        return float(np.interp(self.stray, *_CREDENCE_BY_STRAY))
+        return float(np.interp(self.stray * self.patchiness, *_CREDENCE_BY_STRAY))
 
     @property
     def fair(self) -> bool:

@@ -1,7 +1,7 @@
-"""Tells the mapped building from its twin, by what hangs overhead.
+"""Tells the mapped building from its twin, by what hangs under the roof.
 
-Furniture, people and cars come and go, so they say nothing about which building this is. Above them, holes in the map
-explain stray returns, and stock taken from a rack explains beams that pass through. Nothing usual explains both.
+Furniture, people, cars and stock come and go, so they say nothing about which building this is. Above them, holes in
+the map explain stray returns, and things taken away explain beams that pass through. Nothing usual explains both.
 """
 
 import math
@@ -9,12 +9,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from solver.compiled.cells import group
 from solver.maps.prepared import PreparedMap
 from solver.verify.beams import STRAY, THROUGH, judge_paths, judge_returns
 from solver.verify.contest import Standing
 from solver.verify.fit import is_overhead
 
-_BEAMS, _FEWEST_STRAYS = 2500, 4
+_BEAMS = 2500
+_STOCK_SHARE = 0.7  # of the height in view: up to here, racks are restocked
+_THING_VOXELS, _THING_RETURNS = 6, 3  # a cell of this size with fewer stray returns holds dust or rain
 # The geometric mean of the two shares that is still usual: on an evenly dense map, and on one full of holes.
 _USUAL_CHANGE = (0.003, 0.08)
 
@@ -23,9 +26,12 @@ def check_overhead(place: PreparedMap, standing: Standing) -> Standing:
     """The standing, marked if things overhead have both come and gone at its best pose."""
     scan, best = standing.scan, standing.T_local_level[:1]
     ends = scan.points[np.flatnonzero(is_overhead(scan))[:_BEAMS]]
+    heights_m = ends[:, 2] + scan.heights_m[0]
     verdicts = judge_returns(place, ends, best, standing.noise)
-    come = np.count_nonzero(verdicts == STRAY)
-    if come < _FEWEST_STRAYS:
+    strays = ends[(verdicts[0] == STRAY) & (heights_m > _STOCK_SHARE * heights_m.max(initial=0.0))]
+    per_cell = np.bincount(group(strays, _THING_VOXELS * place.surface.voxels.voxel_m)[0])
+    come = per_cell[per_cell >= _THING_RETURNS].sum()
+    if come == 0:
         return standing
     gone = np.count_nonzero(judge_paths(place, scan, ends, best, standing.noise, verdicts) == THROUGH)
     usual = np.interp(place.patchiness, (0, 1), _USUAL_CHANGE)
