@@ -51,7 +51,7 @@ def load_world(path: Path, up: Literal["y", "z"] | None = None) -> World:
     )
     upward = np.where(solid[bodies], world.normals[:, 2], np.abs(world.normals[:, 2]))
     world.roles[(upward > np.cos(np.radians(STEEPEST_GROUND_DEG))) & ~loose[bodies]] = Role.GROUND
-    return world.with_density(min(POINTS_PER_M2, USUAL_MOST_POINTS / world.areas_m2.sum()))
+    return world.with_density(min(POINTS_PER_M2, USUAL_MOST_POINTS / float(world.areas_m2.sum())))
 
 
 def _bodies(faces: Ints) -> tuple[Ints, Bools]:

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from io_schema.errors import InputError
 from solver.arrays import Floats
 from solver.errors import SolverError
+from solver.geometry import UP
 from solver.scan import Scan
 from solver.scoring.report.entries import Entry
 from solver.scoring.report.overlay import Overlay, lay_over
@@ -33,14 +34,14 @@ class CloseUp(NamedTuple):
 
 def up_in_map(entries: Sequence[Entry], load_scan: Callable[[str], Scan]) -> Floats:
     """Against gravity, as the best answers put it. A map from SLAM can lie any way up."""
-    votes = []
+    votes: list[Floats] = []
     for entry in [entry for entry in entries if entry.poses][-UP_VOTES:]:
         with suppress(InputError):
             if (gravity := load_scan(entry.id).gravity_in_base) is not None:
                 votes.append(_rotation(entry) @ -gravity / np.linalg.norm(gravity))
     votes = votes or [_rotation(entry)[:, 2] for entry in entries if entry.poses]
     up = np.median(votes, axis=0) if votes else np.zeros(3)
-    return up if up.any() else np.array([0.0, 0.0, 1.0])
+    return up if up.any() else UP
 
 
 def markers(entry: Entry, view: View) -> dict[str, Any]:
