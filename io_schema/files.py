@@ -55,8 +55,13 @@ def read_json(path: Path, model: type[M]) -> M:
     return validate(model, content, path)
 
 
+def encode_json(content: object) -> bytes:
+    """Indented, with a final line end."""
+    return orjson.dumps(content, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
+
+
 def write_json(path: Path, content: BaseModel) -> None:
-    write_atomically(path, orjson.dumps(content.model_dump(), option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE))
+    write_atomically(path, encode_json(content.model_dump()))
 
 
 def write_atomically(path: Path, data: bytes) -> None:

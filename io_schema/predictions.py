@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 import orjson
 from pydantic import Field, model_validator
 
-from io_schema.files import Model, read_json, write_atomically
+from io_schema.files import Model, encode_json, read_json, write_atomically
 from io_schema.transform import Transform
 
 FORMAT_VERSION = 1
@@ -88,14 +88,10 @@ def write_encoded_predictions(path: Path, lines: Iterable[bytes]) -> None:
     write_atomically(path, b'{"format_version": %d, "predictions": [\n%s\n]}\n' % (FORMAT_VERSION, b",\n".join(lines)))
 
 
-def write_predictions(path: Path, predictions: Iterable[Prediction]) -> None:
-    write_encoded_predictions(path, map(encode_prediction, predictions))
-
-
 def json_schema() -> str:
     schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **Predictions.model_json_schema()}
-    return orjson.dumps(schema, option=orjson.OPT_INDENT_2).decode()
+    return encode_json(schema).decode()
 
 
 if __name__ == "__main__":
-    print(json_schema())
+    print(json_schema(), end="")

@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import Field
 
 from io_schema.errors import InputError
-from io_schema.files import Model, validate, write_atomically
+from io_schema.files import Model, validate
 from io_schema.predictions import MAX_GUESSES, Guess, Prediction, check_weights, read_predictions
 from io_schema.tables import format_id, format_pose, read_pose_rows
 
@@ -36,10 +36,6 @@ def encode_guesses(prediction: Prediction) -> bytes:
     name = format_id(prediction.scenario_id)
     guesses = enumerate(prediction.guesses)
     return "".join([f"{name} {k} {guess.weight!r} {format_pose(guess.T_map_base)}\n" for k, guess in guesses]).encode()
-
-
-def write_submission(path: Path, predictions: Iterable[Prediction]) -> None:
-    write_atomically(path, b"".join(map(encode_guesses, predictions)))
 
 
 def read_submission(path: Path) -> Answers:

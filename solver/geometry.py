@@ -23,6 +23,11 @@ def rigid(rotation: Floats, translation: Floats | float = 0.0) -> Floats:
     return T
 
 
+def moved(T: Floats, points: Floats) -> Floats:
+    """The (n, 3) points under one transform, or (k, n, 3) under a stack of k."""
+    return np.asarray(points @ T[..., :3, :3].swapaxes(-1, -2) + T[..., None, :3, 3])
+
+
 def about_z(yaw_rad: Floats) -> Floats:
     R = np.zeros((*np.shape(yaw_rad), 3, 3))
     R[..., 0, 0] = R[..., 1, 1] = np.cos(yaw_rad)

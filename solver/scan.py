@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from solver.arrays import Array, Floats
+from solver.arrays import Array, Bools, Floats
 
 
 @dataclass(frozen=True)
@@ -39,3 +39,8 @@ class Scan:
     gravity_in_base: Floats | None = None  # (3,), any length; if absent, it is measured from the sweep
     pattern: BeamPattern | None = None
     camera: Camera | None = None
+
+
+def is_return(points: Floats) -> Bools:
+    """Drivers write a beam that met nothing as NaN, infinity or (0, 0, 0)."""
+    return np.asarray(np.isfinite(points).all(axis=1) & points.any(axis=1))

@@ -4,16 +4,22 @@ from pathlib import Path
 
 from click.testing import CliRunner
 
-from io_schema.predictions import Prediction
+from io_schema.predictions import Prediction, encode_prediction, write_encoded_predictions
+from io_schema.submission import encode_guesses
 from solver.cli import cli
 
 SAMPLE = Path(__file__).parents[1] / "sample_data"
 
 
-def solver(*args, code=0):
-    result = CliRunner().invoke(cli, list(map(str, args)), catch_exceptions=False)
+def invoke(*args, code=0, env=None):
+    result = CliRunner().invoke(cli, list(map(str, args)), env=env, catch_exceptions=False)
     assert result.exit_code == code, result.output
-    return result.output
+    return result
+
+
+def solver(*args, code=0, env=None):
+    """What the command printed, on both streams."""
+    return invoke(*args, code=code, env=env).output
 
 
 def answer(name, status, *poses, reason=""):
@@ -22,3 +28,11 @@ def answer(name, status, *poses, reason=""):
         for rank, pose in enumerate(poses)
     ]
     return Prediction(scenario_id=name, status=status, reason=reason, hypotheses=hypotheses)
+
+
+def write_predictions(path, predictions):
+    write_encoded_predictions(path, map(encode_prediction, predictions))
+
+
+def write_submission(path, predictions):
+    path.write_bytes(b"".join(map(encode_guesses, predictions)))

@@ -2,10 +2,9 @@
 
 import numpy as np
 import pytest
-from commands import answer, solver
+from commands import answer, solver, write_predictions
 from scipy.spatial.transform import Rotation
 
-from io_schema.predictions import write_predictions
 from io_schema.truth import write_truth
 
 

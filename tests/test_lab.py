@@ -3,12 +3,11 @@ import shutil
 
 import numpy as np
 import pytest
-from click.testing import CliRunner
+from commands import invoke
 from PIL import Image
 from scipy.stats import binomtest
 
 from io_schema.truth import read_truth, write_truth
-from solver.cli import cli
 from solver.geometry import about_z, rigid
 from solver.lab.bench.contenders import SWITCHES, choose
 from solver.lab.bench.summary import score_interval
@@ -18,12 +17,6 @@ from solver.lab.simulate import Simulation, build_world, write_folder
 from solver.result import Trace
 
 PLANTED_M = 0.0024
-
-
-def run(*words, code=0):
-    result = CliRunner().invoke(cli, list(map(str, words)), catch_exceptions=False)
-    assert result.exit_code == code, result.output
-    return result
 
 
 def at(*places):
@@ -84,7 +77,7 @@ def test_a_planted_offset_of_2_4_mm_is_reported_and_not_subtracted(clean, tmp_pa
     shift = rigid(np.eye(3), np.array([-PLANTED_M, 0, 0]))
     write_truth(tmp_path / "gt.txt", {name: shift @ pose for name, pose in read_truth(clean / "gt.txt").items()})
 
-    before, after = (json.loads(run("diagnose", clean, "--gt", gt, "--json").stdout) for gt in (clean, tmp_path))
+    before, after = (json.loads(invoke("diagnose", clean, "--gt", gt, "--json").stdout) for gt in (clean, tmp_path))
 
     assert before["offset"]["mean_m"] == pytest.approx([0, 0, 0], abs=0.0007)
     assert after["offset"]["mean_m"] == pytest.approx([PLANTED_M, 0, 0], abs=0.0007)
@@ -94,7 +87,7 @@ def test_a_planted_offset_of_2_4_mm_is_reported_and_not_subtracted(clean, tmp_pa
 
 
 def test_diagnose_lists_each_failure_and_plots_it(flawed, tmp_path):
-    lines = run("diagnose", flawed, "--method", "baseline", "--plot", tmp_path / "plot.png").stdout.splitlines()
+    lines = invoke("diagnose", flawed, "--method", "baseline", "--plot", tmp_path / "plot.png").stdout.splitlines()
     assert lines[1].split()[:2] == ["000001", "failed"] and "lidar.pcd" in lines[1]
     assert lines[2].split()[:2] == ["000002", "recall"] and lines[2].endswith("never proposed")
     assert ["solved", "2"] in map(str.split, lines)
@@ -102,7 +95,7 @@ def test_diagnose_lists_each_failure_and_plots_it(flawed, tmp_path):
 
 
 def test_inspect_shows_and_plots_the_bands(clean, tmp_path):
-    output = run("inspect", clean, "--method", "bands", "--plot", tmp_path / "plot.png").stdout
+    output = invoke("inspect", clean, "--method", "bands", "--plot", tmp_path / "plot.png").stdout
     values = {line.split()[0]: line.split()[1] for line in output.splitlines()}
     assert values.keys() >= {"band_edges", "band_weights", "grid_cell", "suppression_radius"}
     assert float(values["floor_level"]) == pytest.approx(build_world("room_l").T_map_world[2, 3], abs=0.01)
@@ -117,7 +110,7 @@ def test_the_interval_of_all_or_nothing_scans_is_the_exact_binomial_one(right, c
 
 def test_bench_counts_misses_and_failures_and_compares_with_the_baseline(flawed, tmp_path):
     files = ("--out", tmp_path / "bench.json", "--plot", tmp_path / "plot.png")
-    result = run("bench", flawed, "-m", "sweep", "-m", "baseline", *files)
+    result = invoke("bench", flawed, "-m", "sweep", "-m", "baseline", *files)
 
     overall = json.loads((tmp_path / "bench.json").read_text())["overall"]
     sweep, baseline = overall["figures"]
@@ -133,7 +126,7 @@ def test_bench_counts_misses_and_failures_and_compares_with_the_baseline(flawed,
 
 
 def test_bench_measures_a_switch_on_a_simulated_world():
-    content = json.loads(run("bench", "room_tiny", "--switch", "candidates", "--count", 1, "--json").stdout)
+    content = json.loads(invoke("bench", "room_tiny", "--switch", "candidates", "--count", 1, "--json").stdout)
     assert [row["contender"] for row in content["overall"]["figures"]] == ["bands", "bands, 8 candidates"]
     assert all(row["score"] > 99 and row["scan_ratio"] is None for row in content["overall"]["figures"])
 
@@ -143,8 +136,8 @@ def test_switches_share_their_common_side():
 
 
 def test_mistakes_are_named_before_any_work(clean, tmp_path):
-    assert "neither a folder nor a world" in run("bench", "garag", code=1).output
-    assert "overwrite an input" in run("bench", clean, "--out", clean / "gt.txt", code=1).output
-    assert ".png, .svg or .pdf" in run("diagnose", clean, "--plot", "plot.txt", code=2).output
+    assert "neither a folder nor a world" in invoke("bench", "garag", code=1).output
+    assert "overwrite an input" in invoke("bench", clean, "--out", clean / "gt.txt", code=1).output
+    assert ".png, .svg or .pdf" in invoke("diagnose", clean, "--plot", "plot.txt", code=2).output
     shutil.copytree(clean, tmp_path / "data", ignore=shutil.ignore_patterns("gt.txt"))
-    assert "no ground truth" in run("diagnose", tmp_path / "data", code=1).output
+    assert "no ground truth" in invoke("diagnose", tmp_path / "data", code=1).output

@@ -13,8 +13,8 @@ from io_schema.clouds import read_cloud, write_cloud
 from io_schema.predictions import read_predictions
 from io_schema.run_record import read_run_record
 from solver import Localizer
+from solver.geometry import moved
 from solver.lab.simulate import Sample
-from solver.lab.simulate.world import moved
 
 PLACE = "apartment"
 UTM_M = (512_345.678, 5_412_345.678, 312.5)

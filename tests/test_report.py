@@ -8,13 +8,11 @@ import shutil
 
 import numpy as np
 import pytest
-from commands import SAMPLE, answer, solver
+from commands import SAMPLE, answer, solver, write_predictions, write_submission
 from playwright.sync_api import sync_playwright
 from scipy.spatial.transform import Rotation
 
 from io_schema.clouds import read_cloud, write_cloud
-from io_schema.predictions import write_predictions
-from io_schema.submission import write_submission
 from io_schema.truth import read_truth, write_truth
 
 TRUTH = read_truth(SAMPLE / "gt.txt")

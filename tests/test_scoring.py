@@ -6,17 +6,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from click.testing import CliRunner
+from commands import invoke, write_predictions, write_submission
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from io_schema.errors import InputError
 from io_schema.files import write_atomically
-from io_schema.predictions import Guess, json_schema, read_predictions, write_predictions
-from io_schema.submission import read_submission, write_submission
+from io_schema.predictions import Guess, json_schema, read_predictions
+from io_schema.submission import read_submission
 from io_schema.truth import read_tiers, read_truth, write_truth
-from solver.cli import cli
 from solver.result import Hypothesis, Result, Status
 from solver.runner.answers import to_prediction
 from solver.scoring.grade import grade, match_ids
@@ -48,9 +47,7 @@ def pose(x=0.0, yaw_deg=0.0):
 def score_files(folder, save=str.encode):
     for name, text in (("gt.txt", TRUTH), ("team.txt", SUBMISSION), ("tiers.csv", TIERS)):
         (folder / name).write_bytes(save(text))
-    result = CliRunner().invoke(cli, ["score", str(folder / "team.txt"), "--gt", str(folder / "gt.txt"), "--json"])
-    assert result.exit_code == 0, result.output
-    return json.loads(result.stdout)
+    return json.loads(invoke("score", folder / "team.txt", "--gt", folder / "gt.txt", "--json").stdout)
 
 
 @pytest.mark.parametrize(

@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 from scipy.spatial import KDTree
 
+from solver.geometry import moved
 from solver.lab.simulate import CONDITIONS, GROUPS, WORLDS, Simulation, SimulationError, build_world
 from solver.lab.simulate.builder import BLUE, WHITE, Builder
 from solver.lab.simulate.mapping import sample_surfaces
-from solver.lab.simulate.world import Role, moved, unit
+from solver.lab.simulate.world import Role, unit
 
 
 @cache
@@ -38,7 +39,7 @@ def test_a_scan_lies_on_the_map_at_its_true_pose(name):
     world = build_world(name, seed=3)
     sample = Simulation(world, seed=3).sample(0)
     returns = in_map(sample)[np.linalg.norm(sample.scan.points, axis=1) < 12][::10]
-    corners = moved(world.T_map_world, world.triangles)
+    corners = world.in_map(world.triangles)
     near = ((corners.max(axis=1) > returns.min(axis=0) - 1) & (corners.min(axis=1) < returns.max(axis=0) + 1)).all(1)
     map_points = sample_surfaces(world.only(near).unpainted().with_density(40), np.random.default_rng(0))
 
@@ -49,7 +50,7 @@ def test_a_scan_lies_on_the_map_at_its_true_pose(name):
 
 def test_the_dev_warehouse_has_the_size_of_the_challenges_map():
     world = build_world("warehouse_dev").unpainted()
-    np.testing.assert_allclose(np.ptp(moved(world.T_map_world, world.triangles), axis=(0, 1)), [161, 98, 12], atol=0.2)
+    np.testing.assert_allclose(np.ptp(world.in_map(world.triangles), axis=(0, 1)), [161, 98, 12], atol=0.2)
     assert world.areas_m2.sum() * world.points_per_m2 == pytest.approx(9e6, rel=0.03)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import trimesh
-from click.testing import CliRunner
+from commands import solver
 
 from io_schema.clouds import read_cloud, write_cloud
 from io_schema.files import read_json
@@ -14,15 +14,14 @@ from io_schema.image import read_image
 from io_schema.layout import find_dataset
 from io_schema.scenario import Calibration, CameraInfo
 from io_schema.truth import read_truth
-from solver.cli import cli
 from solver.lab.simulate import CONDITIONS, GROUPS, WORLDS, Simulation, build_world
 
 ROOT = Path(__file__).parents[1]
 UTM = np.array([512_345.0, 5_403_210.0, 230.0])
 
 
-def simulate(*words):
-    return CliRunner().invoke(cli, ["simulate", *map(str, words)], catch_exceptions=False)
+def simulate(*words, code=0):
+    return solver("simulate", *words, code=code)
 
 
 def contents(folder):
@@ -37,7 +36,7 @@ def furnished_room(scale=1.0):
 
 
 def test_the_folder_holds_what_the_library_gives(tmp_path):
-    assert simulate("room_tiny", "--out", tmp_path, "--count", 2, "--seed", 4, "-c", "beams16").exit_code == 0
+    simulate("room_tiny", "--out", tmp_path, "--count", 2, "--seed", 4, "-c", "beams16")
     simulation, data = Simulation(build_world("room_tiny", 4), 4, ["beams16"]), find_dataset(tmp_path)
     sample, folder = simulation.sample(1), data.scenarios[1].folder
     calibration, info = (
@@ -84,14 +83,12 @@ def test_a_group_gets_a_folder_a_world(tmp_path):
 def test_a_folder_that_holds_data_is_left_alone(tmp_path, world):
     (tmp_path / "gt.txt").write_text("mine")
     before = contents(tmp_path)
-    result = simulate(world, "--out", tmp_path)
-    assert result.exit_code == 1
-    assert "already holds files" in result.output
+    assert "already holds files" in simulate(world, "--out", tmp_path, code=1)
     assert contents(tmp_path) == before
 
 
 def test_the_list_names_every_choice():
-    assert {*WORLDS, *CONDITIONS} <= set(simulate("--list").output.split())
+    assert {*WORLDS, *CONDITIONS} <= set(simulate("--list").split())
 
 
 @pytest.mark.parametrize(
@@ -143,8 +140,7 @@ def test_a_mistake_is_one_line_and_writes_nothing(tmp_path, monkeypatch, words, 
     (tmp_path / "cut.ply").write_bytes(furnished_room().export(file_type="ply")[:-20])
     furnished_room(0.1).export("doll_house.stl")
     furnished_room(1000).export("millimetres.stl")
-    result = simulate(*words, "--out", "out")
-    assert result.exit_code == 1
-    assert cause in result.output
-    assert result.output.count("\n") == 1
+    output = simulate(*words, "--out", "out", code=1)
+    assert cause in output
+    assert output.count("\n") == 1
     assert not (tmp_path / "out").exists()

@@ -11,7 +11,7 @@ from pathlib import Path
 import jsonschema
 import numpy as np
 import pytest
-from click.testing import CliRunner
+from commands import invoke
 from PIL import Image
 from scripted import UTM_M, Order, start_process, true_pose, write_data, write_scenario
 
@@ -19,7 +19,6 @@ from io_schema.layout import find_dataset
 from io_schema.predictions import read_predictions
 from io_schema.run_record import read_run_record
 from io_schema.submission import read_submission
-from solver.cli import cli
 from solver.runner.methods import METHODS
 from solver.runner.run import Run, Settings
 
@@ -38,9 +37,7 @@ def solver(monkeypatch, caplog):
 
     def run(*arguments, code=0, env=None):
         method = [] if arguments[0] in ("validate", "score") else ["--method", "baseline"]
-        result = CliRunner().invoke(cli, [*map(str, arguments), *method], env=env, catch_exceptions=False)
-        assert result.exit_code == code, result.output
-        return result.output + caplog.text
+        return invoke(*arguments, *method, code=code, env=env).output + caplog.text
 
     return run
 

@@ -2,7 +2,7 @@
 
 from io_schema.clouds.cloud import CLOUD_SUFFIXES, Cloud, open_cloud, read_cloud
 from io_schema.clouds.source import MAX_POINTS, MAX_SCAN_POINTS
-from io_schema.clouds.writers import WRITABLE_SUFFIXES, write_cloud
+from io_schema.clouds.writers import WRITABLE_SUFFIXES, narrowed, write_cloud
 
 __all__ = [
     "CLOUD_SUFFIXES",
@@ -10,6 +10,7 @@ __all__ = [
     "MAX_SCAN_POINTS",
     "WRITABLE_SUFFIXES",
     "Cloud",
+    "narrowed",
     "open_cloud",
     "read_cloud",
     "write_cloud",

@@ -12,6 +12,7 @@ from io_schema.clouds.source import FormatError, Points
 from io_schema.errors import InputError
 
 LAS_SCALES_M = (1e-4, 1e-3)  # the finest that fits is used: they span 430 km and 4,300 km
+FLOAT32_REACH_M = 2048.0  # within this, float32 keeps a tenth of a millimetre
 TEXT_FORMAT = "%.6f"  # micrometres
 
 
@@ -54,6 +55,12 @@ WRITERS: dict[str, Callable[[BinaryIO, Points], None]] = {
     ".csv": lambda file, points: np.savetxt(file, points, TEXT_FORMAT, ",", header="x,y,z", comments=""),
 }
 WRITABLE_SUFFIXES = tuple(WRITERS)
+
+
+def narrowed(points: Points) -> Points:
+    """As float32 where that is precise enough: the file is half the size, and more viewers open it."""
+    reach_m = max(points.max(initial=0), -points.min(initial=0))
+    return points.astype(np.float32) if reach_m < FLOAT32_REACH_M else points
 
 
 def write_cloud(path: str | os.PathLike[str], points: Points) -> None:

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
-import orjson
 
 from solver.cli import options
 from solver.cli.table import echo_table
@@ -73,7 +72,7 @@ def bench(
     """
     from tqdm import tqdm
 
-    from io_schema.files import write_atomically
+    from io_schema.files import encode_json, write_atomically
     from io_schema.layout import Dataset
     from io_schema.outputs import prepare_output
     from solver.lab.bench.benchmark import run_benchmark
@@ -90,7 +89,7 @@ def bench(
     )
     with tqdm(total=len(sources) * len(contenders), unit="run", disable=None, leave=False) as bar:
         result = run_benchmark(sources, contenders, count=count, seed=seed, conditions=conditions, on_trial=bar.update)
-    content = orjson.dumps(result, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
+    content = encode_json(result)
     if as_json:
         click.echo(content, nl=False)
     else:

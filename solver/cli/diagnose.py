@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-import orjson
 
 from solver.cli import options
 from solver.cli.dataset import data_argument, map_option, resolve_dataset, scenarios_option
@@ -48,6 +47,7 @@ def diagnose(
     """Sort each failure in DATA into recall, ranking or refinement, and look for an offset between map and truth."""
     from tqdm import tqdm
 
+    from io_schema.files import encode_json
     from io_schema.layout import truth_file
     from io_schema.outputs import prepare_output
     from solver.lab.cases import cases_of
@@ -62,7 +62,7 @@ def diagnose(
     with tqdm(total=len(cases), unit="scan", disable=None, leave=False) as bar:
         diagnosis = diagnose_dataset(method, cases, use_camera=not no_camera, on_scenario=bar.update)
     if as_json:
-        click.echo(orjson.dumps(diagnosis, option=orjson.OPT_INDENT_2))
+        click.echo(encode_json(diagnosis), nl=False)
     else:
         _echo_diagnosis(diagnosis)
     if plot:

@@ -6,22 +6,21 @@ from typing import Any
 
 import click
 import numpy as np
-import orjson
 
-from io_schema.clouds import MAX_SCAN_POINTS, WRITABLE_SUFFIXES, read_cloud, write_cloud
+from io_schema.clouds import MAX_SCAN_POINTS, WRITABLE_SUFFIXES, narrowed, read_cloud, write_cloud
+from io_schema.files import encode_json
 from io_schema.layout import Dataset
 from io_schema.outputs import prepare_output
 from io_schema.predictions import Prediction
-from solver.arrays import Floats
 from solver.cli import options
 from solver.cli.table import echo_table
 from solver.errors import ScanError
+from solver.geometry import moved
 from solver.runner.answers import to_prediction
 from solver.runner.run import Run, Settings
-from solver.scan import Scan
+from solver.scan import Scan, is_return
 from solver.scoring.angles import roll_pitch_yaw_deg
 
-FLOAT32_REACH_M = 2048.0  # within this, float32 keeps a tenth of a millimetre, and more viewers open it
 MAX_RIVALS_SHOWN = 5
 
 EXAMPLES = """\b
@@ -59,17 +58,12 @@ def locate(map_path: Path, scan_path: Path, as_json: bool, save_aligned: Path | 
         raise ScanError(f"{scan_path}: {error}") from error
 
     if as_json:
-        click.echo(orjson.dumps(_as_json(prediction), option=orjson.OPT_INDENT_2).decode())
+        click.echo(encode_json(_as_json(prediction)), nl=False)
     else:
         echo_table(_as_rows(prediction), "<<")
     if save_aligned:
-        write_cloud(save_aligned, _aligned(points, np.array(prediction.hypotheses[0].T_map_base)))
-
-
-def _aligned(points: Floats, T_map_lidar: Floats) -> Floats:
-    returns = points[np.isfinite(points).all(axis=1) & points.any(axis=1)]
-    in_map = returns @ T_map_lidar[:3, :3].T + T_map_lidar[:3, 3]
-    return in_map.astype(np.float32) if np.abs(in_map).max(initial=0) < FLOAT32_REACH_M else in_map
+        T_map_lidar = np.array(prediction.hypotheses[0].T_map_base)
+        write_cloud(save_aligned, narrowed(moved(T_map_lidar, points[is_return(points)])))
 
 
 def _as_json(prediction: Prediction) -> dict[str, Any]:

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 import click
-import orjson
 
+from io_schema.files import encode_json
 from io_schema.layout import find_dataset, find_tiers, truth_file
 from io_schema.submission import read_answers
 from io_schema.truth import read_tiers, read_truth
@@ -41,7 +41,7 @@ def score(file: Path, gt: Path, tiers: Path | None, as_json: bool, report: Path 
     if grades.without_truth:
         click.echo(f"{grades.without_truth} scenarios in {file} are not in {gt}, and do not count.", err=True)
     if as_json:
-        click.echo(orjson.dumps(grades.as_json(), option=orjson.OPT_INDENT_2).decode())
+        click.echo(encode_json(grades.as_json()), nl=False)
     else:
         _echo_grades(grades)
     if report:

@@ -81,11 +81,6 @@ def to_grid(level_map: LevelMap, T_map_base: Floats, scan: LevelScan) -> Floats:
     return np.asarray(np.linalg.inv(level_map.T_map_grid) @ T_map_base @ np.linalg.inv(scan.T_level_base))
 
 
-def moved(T: Floats, points: Floats) -> Floats:
-    """The (n, 3) points under one transform, or (k, n, 3) under a stack of k."""
-    return np.asarray(points @ T[..., :3, :3].swapaxes(-1, -2) + T[..., None, :3, 3])
-
-
 def within(points: Floats, range_m: float) -> Floats:
     """The points no farther than this from the origin, seen from above."""
     near: Bools = np.hypot(points[:, 0], points[:, 1]) <= range_m

@@ -5,8 +5,8 @@ from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from solver.arrays import Bools, Floats
-from solver.geometry import rigid
-from solver.reference.frames import MIN_POINTS, moved, within
+from solver.geometry import moved, rigid
+from solver.reference.frames import MIN_POINTS, within
 from solver.reference.registration import gicp, normals_of, thinned
 
 NUDGE_REACHES = (4.0, 3.0, 2.0, 1.5, 1.0)  # of the voxel: how far each ICP step looks for a partner

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from io_schema.predictions import MAX_GUESSES, Prediction
-from solver.arrays import Floats
+from solver.geometry import orthonormalized
 from solver.result import Result
 
 WEIGHT_STEPS = 1 << 20  # weights are multiples of its inverse, so they sum to exactly 1 in any order
@@ -16,6 +16,7 @@ def to_prediction(scenario_id: str, result: Result, *, hedge: bool = False) -> P
     probabilities = [min(max(float(hypothesis.probability), 0.0), 1.0) for hypothesis in result.hypotheses]
     weights = hedged_weights(probabilities) if hedge else [1.0]
     weights += [0.0] * (len(probabilities) - len(weights))
+    # The score's arccos would turn 1e-7 of rounding in a rotation into 0.02 degrees.
     poses = orthonormalized(np.array([hypothesis.T_map_base for hypothesis in result.hypotheses], np.float64))
     has_covariance = result.covariance is not None and np.isfinite(result.covariance).all()
     return Prediction.model_validate(
@@ -42,12 +43,3 @@ def hedged_weights(probabilities: Sequence[float]) -> list[float]:
     total = sum(probabilities[:MAX_GUESSES]) or 1.0
     rivals = [math.floor(WEIGHT_STEPS * share / total) / WEIGHT_STEPS for share in probabilities[1:MAX_GUESSES]]
     return [1.0 - sum(rivals), *rivals]
-
-
-def orthonormalized(poses: Floats) -> Floats:
-    """(n, 4, 4) poses with the nearest exact rotations. The score's arccos turns 1e-7 of rounding into 0.02 degrees."""
-    left, _, right = np.linalg.svd(poses[:, :3, :3])
-    exact = poses.copy()
-    exact[:, :3, :3] = left @ right
-    exact[:, 3] = (0, 0, 0, 1)
-    return exact

@@ -6,8 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from io_schema.clouds import open_cloud
 from io_schema.errors import InputError
 from io_schema.files import read_json
@@ -17,6 +15,7 @@ from io_schema.scenario import CALIBRATION_FILE, IMAGE_FILE, Calibration, Camera
 from io_schema.truth import read_tiers, read_truth
 from solver.arrays import Floats
 from solver.runner.loading import load_scan, read_camera_info
+from solver.scan import is_return
 from solver.scoring.grade import match_ids
 
 
@@ -57,7 +56,7 @@ def _check_scan(folder: Path) -> None:
 def _check_points(pieces: Iterable[Floats], source: Path) -> None:
     found = False
     for piece in pieces:  # to the end, since damage may lie anywhere
-        found = found or bool((np.isfinite(piece).all(axis=1) & piece.any(axis=1)).any())
+        found = found or bool(is_return(piece).any())
     if not found:
         raise InputError(f"{source}: every point is NaN, infinite or (0, 0, 0)")
 

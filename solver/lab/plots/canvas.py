@@ -1,6 +1,5 @@
 """What the plots share: the figure, the map from above, and saving."""
 
-import base64
 import io
 from pathlib import Path
 
@@ -8,7 +7,6 @@ import numpy as np
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from PIL import Image
 
 from io_schema.clouds import open_cloud
 from io_schema.files import write_atomically
@@ -35,10 +33,8 @@ def literal(text: str) -> str:
 def draw_map(axes: Axes, map_path: Path, up: tuple[float, float, float] | None) -> MapSample:
     cloud = open_cloud(map_path)
     sample = MapSample(cloud, cloud.count, UP if up is None else np.array(up), MAP_POINTS)
-    backdrop = top_view(sample.points, sample.view, sample.spacing_m, MAP_PIXELS)
-    image = Image.open(io.BytesIO(base64.b64decode(backdrop["source"].partition(",")[2]))).convert("RGB")
-    left, bottom, right, top = backdrop["box"]
-    axes.imshow(image, extent=(left, right, bottom, top))
+    image, (left, bottom, right, top) = top_view(sample.points, sample.view, sample.spacing_m, MAP_PIXELS)
+    axes.imshow(image.convert("RGB"), extent=(left, right, bottom, top))
     axes.set_aspect("equal", adjustable="datalim")
     labels = ("x, m", "y, m") if sample.view.keeps_axes else ("m, in a turned view", "m")
     axes.set(title="The map from above", xlabel=labels[0], ylabel=labels[1])

@@ -8,7 +8,8 @@ from itertools import pairwise
 import numpy as np
 
 from solver.arrays import Array, Floats, Ints
-from solver.lab.simulate.world import FIXED, Role, World, moved, placement, unit
+from solver.geometry import moved
+from solver.lab.simulate.world import FIXED, Role, World, placement, unit
 
 Colour = tuple[int, int, int]
 Xy = tuple[float, float]

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from solver.geometry import moved
 from solver.lab.simulate.builder import Builder
 from solver.lab.simulate.places.props import person
 from solver.lab.simulate.rays import RayCaster
 from solver.lab.simulate.standing import Ground
-from solver.lab.simulate.world import FIXED, World, moved, placement
+from solver.lab.simulate.world import FIXED, World, placement
 
 GONE_SHARE = 0.13
 MOVED_SHARE = 0.2

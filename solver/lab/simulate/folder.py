@@ -4,10 +4,8 @@ from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 
-import numpy as np
-
 from io_schema import scenario as files
-from io_schema.clouds import write_cloud
+from io_schema.clouds import narrowed, write_cloud
 from io_schema.errors import InputError
 from io_schema.files import write_json
 from io_schema.image import write_image
@@ -17,8 +15,6 @@ from solver.lab.simulate import frames
 from solver.lab.simulate.simulation import Simulation
 from solver.scan import Scan
 
-FLOAT32_REACH_M = 2048.0  # within it, float32 rounds by less than 0.1 mm
-
 
 def write_folder(
     simulation: Simulation, out: Path, count: int, *, camera: bool = True, on_scenario: Callable[[], object] = tuple
@@ -26,9 +22,7 @@ def write_folder(
     """Fills `out`, which must be new or empty, and returns the map's point count. `gt.txt` is written last."""
     require_empty(out)
     simulation.sample(0, camera=False)  # a place with nowhere to stand fails before a file is written
-    points = simulation.map_points()
-    if max(points.max(initial=0), -points.min(initial=0)) < FLOAT32_REACH_M:
-        points = points.astype(np.float32)
+    points = narrowed(simulation.map_points())
     write_cloud(_made(out / "map") / f"{MAP_STEM}.pcd", points)
     truth = {}
     for index in range(count):

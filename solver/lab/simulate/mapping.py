@@ -4,11 +4,12 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from solver.arrays import Floats
+from solver.geometry import moved
 from solver.lab.simulate.conditions import SimulationError
 from solver.lab.simulate.lidar import SURVEYOR, sweep
 from solver.lab.simulate.rays import RayCaster
 from solver.lab.simulate.standing import Ground
-from solver.lab.simulate.world import World, moved
+from solver.lab.simulate.world import World
 
 MOST_POINTS = 200_000_000  # 4.8 GB in float64
 PIECE_POINTS = 1 << 15  # the temporaries stay in the processor's cache
@@ -31,7 +32,7 @@ def sample_surfaces(world: World, rng: np.random.Generator) -> Floats:
     points = np.empty((len(faces), 3))
     for start in range(0, len(faces), PIECE_POINTS):
         piece = slice(start, start + PIECE_POINTS)
-        points[piece] = moved(world.T_map_world, world.points_on(faces[piece], rng))
+        points[piece] = world.in_map(world.points_on(faces[piece], rng))
     return points
 
 

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from solver.arrays import Bools, Floats
+from solver.geometry import UP
 from solver.lab.simulate.conditions import SimulationError
 from solver.lab.simulate.rays import MISS, RayCaster
 from solver.lab.simulate.world import Role, placement, unit
@@ -15,7 +16,6 @@ STEP_M = 0.25  # the most that the ground may rise or fall within the clearance
 TRIES_AT_ONCE = 32
 MOST_BATCHES = 200
 
-_UP = np.array([0.0, 0.0, 1.0])
 _BEARINGS = np.linspace(0, 2 * np.pi, 24, endpoint=False)
 _RING = np.column_stack([np.cos(_BEARINGS), np.sin(_BEARINGS), np.zeros_like(_BEARINGS)])
 
@@ -47,9 +47,9 @@ class Ground:
         )
 
     def _is_free(self, feet: Floats) -> Bools:
-        around = self._caster.cast(feet[:, None, None] + BODY_HEIGHTS_M[:, None, None] * _UP, _RING)
-        footprint = feet[:, None] + CLEARANCE_M * _RING + STEP_M * _UP
-        below, above = self._caster.cast(footprint, -_UP), self._caster.cast(footprint, _UP)
+        around = self._caster.cast(feet[:, None, None] + BODY_HEIGHTS_M[:, None, None] * UP, _RING)
+        footprint = feet[:, None] + CLEARANCE_M * _RING + STEP_M * UP
+        below, above = self._caster.cast(footprint, -UP), self._caster.cast(footprint, UP)
         from_behind = (self._normals[around.faces] * _RING).sum(axis=-1) > 0
         in_solid = (around.faces != MISS) & (self._caster.world.roles[around.faces] == Role.SOLID) & from_behind
         return np.asarray(

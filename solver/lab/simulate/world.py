@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from solver.arrays import Array, Bools, Floats, Ints
+from solver.geometry import moved
 
 FIXED = -1  # the `item` of a triangle that never moves
 
@@ -66,6 +67,9 @@ class World:
     def unpainted(self) -> Self:
         return self.only(self.roles != Role.PAINT)
 
+    def in_map(self, points: Floats) -> Floats:
+        return moved(self.T_map_world, points)
+
     def points_on(self, faces: Ints, rng: np.random.Generator) -> Floats:
         """One uniformly random point on each of the given triangles."""
         first, second = rng.random((2, len(faces), 1))
@@ -87,7 +91,3 @@ def placement(x: float, y: float, z: float, yaw_rad: float) -> Floats:
     """The (4, 4) transform that turns about z and then shifts."""
     cos, sin = np.cos(yaw_rad), np.sin(yaw_rad)
     return np.array([[cos, -sin, 0, x], [sin, cos, 0, y], [0, 0, 1, z], [0, 0, 0, 1]])
-
-
-def moved(T: Floats, points: Floats) -> Floats:
-    return points @ T[:3, :3].T + T[:3, 3]

@@ -9,8 +9,9 @@ import numpy as np
 
 from solver.arrays import Floats
 from solver.errors import ScanError
-from solver.scan import Scan
-from solver.scoring.report.pictures import Backdrop, top_view
+from solver.geometry import moved
+from solver.scan import Scan, is_return
+from solver.scoring.report.pictures import Backdrop, backdrop
 from solver.scoring.report.view import MapSample
 
 MAX_RETURNS = 4000  # a browser redraws this many markers at once without lag
@@ -35,7 +36,7 @@ class Overlay(TypedDict):
 
 def lay_over(sample: MapSample, scan: Scan, T_map_base: Floats) -> Overlay:
     T_map_lidar = T_map_base @ scan.T_base_lidar
-    returns = sample.view.of(_thinned(scan.points) @ T_map_lidar[:3, :3].T + T_map_lidar[:3, 3])
+    returns = sample.view.of(moved(T_map_lidar, _thinned(scan.points)))
     sensor = sample.view.of(T_map_lidar[:3, 3])
 
     limit_m = max(MAX_TOLERANCE_SPACINGS * sample.spacing_m, MIN_TOLERANCE_M)
@@ -53,7 +54,7 @@ def lay_over(sample: MapSample, scan: Scan, T_map_base: Floats) -> Overlay:
     xy_cm = np.round(100 * (returns - sensor)[:, :2]).astype(int)
     kinds = {"level": fits & level, "upright": fits & ~level, "misfit": ~fits}
     return Overlay(
-        backdrop=top_view(around, sample.view, sample.spacing_m, BACKDROP_PIXELS) if len(around) else None,
+        backdrop=backdrop(around, sample.view, sample.spacing_m, BACKDROP_PIXELS) if len(around) else None,
         origin=sample.view.on_page(sensor[:2]).tolist(),
         box=sample.view.on_page([low[:2], high[:2]]).ravel().tolist(),
         returns_cm={kind: xy_cm[chosen].T.tolist() for kind, chosen in kinds.items()},
@@ -63,7 +64,7 @@ def lay_over(sample: MapSample, scan: Scan, T_map_base: Floats) -> Overlay:
 
 
 def _thinned(points: Floats) -> Floats:
-    returns = points[np.isfinite(points).all(axis=1) & points.any(axis=1)].astype(float)
+    returns = points[is_return(points)].astype(float)
     if not len(returns):
         raise ScanError("the scan has no returns")
     ranges_m = np.abs(returns).max(axis=1)

@@ -20,7 +20,7 @@ from solver.scoring.angles import roll_pitch_yaw_deg
 from solver.scoring.grade import Grades, match_ids
 from solver.scoring.loss import COARSE, FINE
 from solver.scoring.report.entries import WORST_FIRST, list_entries
-from solver.scoring.report.pictures import top_view
+from solver.scoring.report.pictures import backdrop
 from solver.scoring.report.scene import MAX_RIVALS, close_ups, markers, pack, up_in_map
 from solver.scoring.report.view import MapSample
 
@@ -51,7 +51,7 @@ def render_report(sources: Sources, spare_memory_bytes: int) -> bytes:
     sample = MapSample(sources.cloud, sources.cloud.count, up_in_map(entries, sources.load_scan), map_points)
     run, listed = sources.run, entries[:MAX_LISTED]
     scene = {
-        "backdrop": top_view(sample.within(*sample.box), sample.view, sample.spacing_m, OVERVIEW_PIXELS),
+        "backdrop": backdrop(sample.within(*sample.box), sample.view, sample.spacing_m, OVERVIEW_PIXELS),
         "turned": not sample.view.keeps_axes,
         "scenarios": [markers(entry, sample.view) for entry in entries],
         "phases": run.phase_seconds if run else {},

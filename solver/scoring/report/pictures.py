@@ -28,8 +28,13 @@ class Backdrop(TypedDict):
     box: list[float]  # left, bottom, right, top, in the page's coordinates
 
 
-def top_view(points: Floats, view: View, spacing_m: float, max_pixels: int) -> Backdrop:
-    """Darker where more layers of height are occupied, so walls and racks show through a roof."""
+def backdrop(points: Floats, view: View, spacing_m: float, max_pixels: int) -> Backdrop:
+    image, box = top_view(points, view, spacing_m, max_pixels)
+    return Backdrop(source=_data_url(image, "png", bits=4), box=box)
+
+
+def top_view(points: Floats, view: View, spacing_m: float, max_pixels: int) -> tuple[Image.Image, list[float]]:
+    """The image and its box. Darker where more layers of height are occupied, so walls show through a roof."""
     columns = list(points.T)
     low, high = (np.array([float(extreme(column)) for column in columns]) for extreme in (np.min, np.max))
     width_m, depth_m, height_m = (high - low).tolist()
@@ -45,7 +50,7 @@ def top_view(points: Floats, view: View, spacing_m: float, max_pixels: int) -> B
     image = Image.fromarray(_shades(np.bitwise_count(occupied))[::-1])
     image.putpalette(np.repeat([255, *GREYS], 3).tolist())
     corners = view.on_page([low[:2], low[:2] + pixel_m * np.array(image.size)])
-    return Backdrop(source=_data_url(image, "png", bits=4), box=corners.ravel().tolist())
+    return image, corners.ravel().tolist()
 
 
 def camera_frame(pixels: Array) -> str:
