@@ -16,6 +16,6 @@ class ScanError(SolverError):
 class BudgetError(SolverError):
     """A budget is too small for any answer. The message gives the amount needed."""
 
-    def __init__(self, message: str, needed_bytes: float = 0) -> None:
+    def __init__(self, message: str, needed_bytes: float) -> None:
         super().__init__(message)
         self.needed_bytes = needed_bytes

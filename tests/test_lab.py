@@ -1,4 +1,5 @@
 import json
+import math
 import shutil
 
 import numpy as np
@@ -7,6 +8,7 @@ from commands import invoke
 from PIL import Image
 from scipy.stats import binomtest
 
+from io_schema.clouds import open_cloud
 from io_schema.truth import read_truth, write_truth
 from solver.geometry import about_z, rigid
 from solver.lab.bench.contenders import SWITCHES, choose
@@ -133,6 +135,13 @@ def test_bench_measures_a_switch_on_a_simulated_world():
 
 def test_switches_share_their_common_side():
     assert len(choose(("sweep",), (*SWITCHES,))) == 12
+
+
+@pytest.mark.parametrize(("method", "bytes_per_point"), [("baseline", 64), ("bands", 110)])
+def test_a_reference_method_names_the_memory_that_its_map_needs(clean, method, bytes_per_point):
+    needed_mb = math.ceil(430 + bytes_per_point * open_cloud(clean / "map").count / 1e6)
+    output = invoke("inspect", clean, "--method", method, "--memory-budget", "300M", code=1).output
+    assert f"this map needs at least {needed_mb} MB of memory, and the budget is 300 MB" in output
 
 
 def test_mistakes_are_named_before_any_work(clean, tmp_path):

@@ -19,7 +19,8 @@ def spare_bytes(needed_bytes: int, budget_bytes: int | None) -> float:
     total_bytes = PROCESS_BYTES + needed_bytes
     if total_bytes > budget_bytes:
         needed_mb, budget_mb = math.ceil(total_bytes / 1e6), budget_bytes / 1e6
-        raise BudgetError(f"this method needs at least {needed_mb} MB for this map; the budget is {budget_mb:.0f} MB")
+        message = f"this method needs at least {needed_mb} MB for this map; the budget is {budget_mb:.0f} MB"
+        raise BudgetError(message, total_bytes)
     return budget_bytes - total_bytes
 
 

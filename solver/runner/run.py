@@ -101,10 +101,10 @@ class Run:
         return build(memory_budget_bytes=least_bytes)
 
     def _too_little_memory(self, map_bytes: float) -> BudgetError:
-        needed_mb = math.ceil((PROGRAM_BYTES + map_bytes) / MEGABYTE)
+        needed_bytes = PROGRAM_BYTES + map_bytes
         subject = "this map needs at least" if map_bytes else "the program, without a map, needs"
-        given_mb = self.memory_budget_bytes // MEGABYTE
-        return BudgetError(f"{subject} {needed_mb} MB of memory, and the budget is {given_mb} MB")
+        needed_mb, given_mb = math.ceil(needed_bytes / MEGABYTE), self.memory_budget_bytes // MEGABYTE
+        return BudgetError(f"{subject} {needed_mb} MB of memory, and the budget is {given_mb} MB", needed_bytes)
 
     def _affordable_workers(self, method: Method) -> int:
         spare_bytes = self.memory_budget_bytes - resident_bytes()
