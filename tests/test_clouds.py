@@ -106,6 +106,7 @@ def test_a_compressed_body_unpacks_in_parts(tmp_path, monkeypatch, part_bytes):
         "Vermessung Süd;;\n\nX (m);Y (m);Z (m)\n1,5;2;3\n4;5;-6\n".encode("cp1252"),
         "x\ty\tz\r\n1.5\t2\t3\r\n4\t5\t-6\r\n".encode("utf-16"),
         '"z","label","x","y"\n"3","a, b","1.5","2"\n"-6","","4","5"\n',
+        'x,y,z,label\n1.5,2,3,"two\nlines"\n4,5,-6,6" pipe\n',
         ",x,y,z\n0,1.5,2,3\n1,4,5,-6\n",
         "//X Y Z Intensity\n2\n1.5 2 3 9\n# a remark\n4 5 -6 9\n",
         "point,easting,northing,elevation\nP1,1.5,2,3\nP2,4,5,-6\n",

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -16,6 +17,7 @@ MAX_LINE_CHARACTERS = 1 << 16  # also what keeps a file with no line ends out of
 SHORTEST_ROW_BYTES = len("0 0 0")
 TAIL_ROWS = 20  # this many numbers with equally many decimals show that the writer used a fixed format
 FILLER = ' \t,;|"\x1a\0'  # a line of only these is an empty row
+SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|(DIV/0|NULL|NUM|REF|SPILL|VALUE)!)")  # a lost number, not a comment
 
 
 class Rows(NamedTuple):
@@ -44,7 +46,8 @@ def parse_rows(lines: list[str], rows: Rows) -> Points:
 
 
 def holds_point(line: str) -> bool:
-    return line.lstrip(FILLER)[:1] not in ("", "#")
+    start = line.lstrip(FILLER)
+    return start[:1] not in ("", "#") or bool(SPREADSHEET_ERROR.match(start))
 
 
 def open_rows(path: Path, rows: Rows, count: int | None = None, following: int | None = None) -> Source:
@@ -90,14 +93,26 @@ def _line_batches(path: Path, skip: int) -> Iterator[tuple[int, list[str]]]:
 
 
 def _parse_or_blame(filled: list[str], lines: list[str], first_line: int, rows: Rows) -> Points:
+    def blame(line: str, expected: str = "numbers for x, y and z") -> FormatError:
+        return FormatError(f"line {first_line + lines.index(line)}: expected {expected}, found {line[:80]!r}")
+
     try:
-        return parse_rows(filled, rows)
+        points = parse_rows(filled, rows)
     except ValueError as error:
         while len(filled) > 1:  # halve towards the first bad line
             half = len(filled) // 2
             filled = filled[half:] if is_readable(filled[:half], rows) else filled[:half]
-        number = first_line + lines.index(filled[0])
-        raise FormatError(f"line {number}: expected numbers for x, y and z, found {filled[0][:80]!r}") from error
+        raise blame(filled[0]) from error
+    if len(points) < len(filled):  # a quoted cell may span lines, but NumPy also drops rows without a word
+        if errors := [line for line in filled if SPREADSHEET_ERROR.match(line.lstrip(FILLER))]:
+            raise blame(errors[0])
+        reader, whole_lines = csv.reader(filled, delimiter=rows.delimiter or " ", strict=True), 0
+        try:
+            for _ in reader:
+                whole_lines = reader.line_num
+        except csv.Error as error:
+            raise blame(filled[whole_lines], "a closing quote") from error
+    return points
 
 
 def is_readable(lines: list[str], rows: Rows) -> bool:
