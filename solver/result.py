@@ -60,10 +60,14 @@ class Trace:
 class Method(Protocol):
     """A localizer for one map. `locate` may be called from several threads at once."""
 
+    bytes_per_worker: int  # the memory that one call of `locate` needs, which limits how many run at once
+
     @property
     def constants(self) -> dict[str, Measured]: ...
 
-    def locate(self, scan: Scan, *, time_limit_s: float | None = None, trace: Trace | None = None) -> Result: ...
+    def locate(self, scan: Scan, *, time_limit_s: float | None = None, trace: Trace | None = None) -> Result:
+        """At least one pose, or `ScanError`. Fills `trace`, from which `bench` and `diagnose` tell recall."""
+        ...
 
     def refine(self, scan: Scan, T_map_base: Floats) -> Floats:
         """The method's final alignment alone, started at the given pose."""

@@ -15,7 +15,7 @@ import numpy as np
 from io_schema.clouds import write_cloud
 from solver.errors import BudgetError, ScanError
 from solver.result import Hypothesis, Measured, Result, Status
-from solver.runner.methods import METHODS
+from solver.runner.methods import METHODS, Listing
 
 UTM_M = np.array([512_345.6789, 5_432_109.8765, 123.4567])
 MAP_POINTS = np.arange(30, dtype=np.float32).reshape(10, 3)
@@ -40,7 +40,7 @@ def true_pose(number):
 class Scripted:
     bytes_per_worker = 100_000_000
 
-    def __init__(self, points, up=None, memory_budget_bytes=None):
+    def __init__(self, points, up, memory_budget_bytes):
         if memory_budget_bytes < self.bytes_per_worker:
             raise BudgetError("too little", self.bytes_per_worker)
         self.constants = {
@@ -90,5 +90,5 @@ def start_process(*arguments):
 if __name__ == "__main__":
     from solver.cli import main
 
-    METHODS["scripted"] = (Path(__file__).stem, "Scripted")
+    METHODS["scripted"] = Listing(Path(__file__).stem, "Scripted")
     main()

@@ -1,22 +1,28 @@
 import json
 import math
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from commands import invoke
 from PIL import Image
 from scipy.stats import binomtest
+from scripted import Scripted
 
 from io_schema.clouds import open_cloud
 from io_schema.truth import read_truth, write_truth
 from solver.geometry import about_z, rigid
+from solver.lab.bench import trial
+from solver.lab.bench.benchmark import run_benchmark
 from solver.lab.bench.contenders import SWITCHES, choose
 from solver.lab.bench.summary import score_interval
+from solver.lab.bench.worlds import find_sources
 from solver.lab.diagnose.causes import Cause, find_cause
 from solver.lab.diagnose.offset import steady_offset
 from solver.lab.simulate import Simulation, build_world, write_folder
 from solver.result import Trace
+from solver.runner.methods import METHODS, Listing
 
 PLANTED_M = 0.0024
 
@@ -131,6 +137,16 @@ def test_bench_measures_a_switch_on_a_simulated_world():
     content = json.loads(invoke("bench", "room_tiny", "--switch", "candidates", "--count", 1, "--json").stdout)
     assert [row["contender"] for row in content["overall"]["figures"]] == ["bands", "bands, 8 candidates"]
     assert all(row["score"] > 99 and row["scan_ratio"] is None for row in content["overall"]["figures"])
+
+
+def test_bench_takes_a_new_method_and_renders_frames_for_it(monkeypatch):
+    seen, locate = [], Scripted.locate
+    monkeypatch.setitem(METHODS, "scripted", Listing("scripted", "Scripted"))
+    monkeypatch.setattr(Scripted, "locate", lambda self, scan, **rest: seen.append(scan) or locate(self, scan, **rest))
+    monkeypatch.setattr(trial, "ProcessPoolExecutor", lambda *_: ThreadPoolExecutor(1))  # a new process has no patches
+    result = run_benchmark(find_sources(["room_tiny"]), choose(("scripted",), ()), count=1)
+    assert result.trials[0].scans[0].status == "ambiguous"
+    assert seen[0].camera.K[:2, 2].tolist() == [640, 400]
 
 
 def test_switches_share_their_common_side():

@@ -19,7 +19,7 @@ from io_schema.layout import find_dataset
 from io_schema.predictions import read_predictions
 from io_schema.run_record import read_run_record
 from io_schema.submission import read_submission
-from solver.runner.methods import METHODS
+from solver.runner.methods import METHODS, Listing
 from solver.runner.run import Run, Settings
 
 SCHEMA = Path(__file__).parents[1] / "docs/predictions.schema.json"
@@ -33,7 +33,7 @@ def data(tmp_path):
 @pytest.fixture
 def solver(monkeypatch, caplog):
     """The command, with the scripted method standing in for `baseline`."""
-    monkeypatch.setitem(METHODS, "baseline", ("scripted", "Scripted"))
+    monkeypatch.setitem(METHODS, "baseline", Listing("scripted", "Scripted"))
 
     def run(*arguments, code=0, env=None):
         method = [] if arguments[0] in ("validate", "score") else ["--method", "baseline"]
@@ -200,7 +200,7 @@ def test_the_memory_budget_reaches_the_method_and_limits_the_workers(solver, dat
 
 @pytest.mark.parametrize(("left_s", "map_bytes"), [(3600, 470e6), (-1, 100e6)])
 def test_a_short_time_budget_thins_the_map_as_far_as_the_method_allows(monkeypatch, data, left_s, map_bytes):
-    monkeypatch.setitem(METHODS, "sweep", ("scripted", "Scripted"))
+    monkeypatch.setitem(METHODS, "sweep", METHODS["sweep"]._replace(module="scripted", class_name="Scripted"))
     settings = Settings(time_budget_s=left_s, memory_budget_bytes=700_000_000)
     assert Run(find_dataset(data), settings, time.monotonic()).prepare().constants["budget"].value == map_bytes
 

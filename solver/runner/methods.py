@@ -2,39 +2,45 @@
 
 from collections.abc import Callable
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
-    from solver.arrays import Floats
-    from solver.result import MapPoints, Method
+    from solver.result import Method
+
+
+class Listing(NamedTuple):
+    """A class that satisfies `Method`, and is built as `Class(points, up=..., memory_budget_bytes=...)`.
+
+    `points` is a `MapPoints`, which the commands give in pieces, and `up` is None unless the user gave it. A budget
+    that is too small raises `BudgetError`, and a map that cannot be used `MapError`.
+    """
+
+    module: str
+    class_name: str
+    has_kernels: bool = False  # they are compiled before the map is prepared
+    thins_map: bool = False  # a smaller memory budget makes it quicker, so a short time budget lowers that too
+    uses_camera: bool = True  # a benchmark renders frames only if one of its methods looks at them
+
 
 DEFAULT_METHOD = "sweep"
 METHODS = {
-    "sweep": ("solver", "Localizer"),
-    "baseline": ("solver.reference", "Baseline"),
-    "bands": ("solver.reference", "Bands"),
+    "sweep": Listing("solver", "Localizer", has_kernels=True, thins_map=True),
+    "baseline": Listing("solver.reference", "Baseline", uses_camera=False),
+    "bands": Listing("solver.reference", "Bands", uses_camera=False),
 }
 
 
 def compile_method(name: str) -> None:
     """Compiles the method's kernels if it has any and they are not cached yet, and says so."""
-    if name == "sweep":
+    if METHODS[name].has_kernels:
         from solver.runner.precompile import ensure_compiled, import_numba_lightly
 
         ensure_compiled()
         import_numba_lightly()
 
 
-def build_method(
-    name: str, points: "MapPoints", *, up: "Floats | None" = None, memory_budget_bytes: int | None = None
-) -> "Method":
-    """Prepares the named method for one map."""
-    return load_method(name)(points, up=up, memory_budget_bytes=memory_budget_bytes)
-
-
 def load_method(name: str) -> "Callable[..., Method]":
     """The named method's class, imported and compiled."""
     compile_method(name)
-    module, attribute = METHODS[name]
-    constructor: Callable[..., Method] = getattr(import_module(module), attribute)
+    constructor: Callable[..., Method] = getattr(import_module(METHODS[name].module), METHODS[name].class_name)
     return constructor

@@ -18,7 +18,7 @@ from solver.runner.answers import failed, to_prediction
 from solver.runner.ledger import Ledger
 from solver.runner.loading import load_scan
 from solver.runner.machine import MEGABYTE, available_cpus, available_memory_bytes, memory_budget, resident_bytes
-from solver.runner.methods import DEFAULT_METHOD, build_method, compile_method
+from solver.runner.methods import DEFAULT_METHOD, METHODS, compile_method, load_method
 from solver.runner.pace import map_bytes_in_time
 from solver.runner.schedule import Attempt, Schedule
 
@@ -88,10 +88,10 @@ class Run:
 
     def _build(self, cloud: Cloud) -> Method:
         up = None if self.settings.map_up is None else np.array(self.settings.map_up)
-        build = partial(build_method, self.settings.method, cloud, up=up)
+        build = partial(load_method(self.settings.method), cloud, up=up)
         room_bytes = self.memory_budget_bytes - PROGRAM_BYTES
         left_s = self.started + self.settings.time_budget_s - time.monotonic()
-        timely_bytes = map_bytes_in_time(cloud.count, left_s) if self.settings.method == DEFAULT_METHOD else math.inf
+        timely_bytes = map_bytes_in_time(cloud.count, left_s) if METHODS[self.settings.method].thins_map else math.inf
         try:
             return build(memory_budget_bytes=max(int(min(room_bytes, timely_bytes)), 1))
         except BudgetError as error:
@@ -108,7 +108,7 @@ class Run:
 
     def _affordable_workers(self, method: Method) -> int:
         spare_bytes = self.memory_budget_bytes - resident_bytes()
-        affordable = spare_bytes // max(getattr(method, "bytes_per_worker", 0), 1)
+        affordable = spare_bytes // max(method.bytes_per_worker, 1)
         return max(1, min(self.settings.workers or available_cpus(), affordable, len(self.dataset.scenarios)))
 
     def _attempt(self, method: Method, index: int, time_limit_s: float) -> Attempt:

@@ -12,6 +12,7 @@ from solver.lab.bench.trial import Trial, run_trial
 from solver.lab.bench.worlds import Source, opened
 from solver.lab.cases import cases_of
 from solver.runner.machine import describe_machine
+from solver.runner.methods import METHODS
 from solver.version import __version__
 
 
@@ -45,7 +46,7 @@ def run_benchmark(
     on_trial: Callable[[], object] = tuple,
 ) -> Benchmark:
     """`count` is the number of scans a world, at most. `seed` and `conditions` apply to the simulated ones."""
-    camera = any(contender.method == "sweep" and contender.use_camera for contender in contenders)
+    camera = any(METHODS[contender.method].uses_camera and contender.use_camera for contender in contenders)
     trials: list[Trial] = []
     worlds = []
     for source in sources:

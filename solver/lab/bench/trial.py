@@ -19,7 +19,7 @@ from solver.result import Method, Trace
 from solver.runner.answers import to_prediction
 from solver.runner.loading import load_scan
 from solver.runner.machine import MEGABYTE, memory_budget, peak_resident_bytes
-from solver.runner.methods import load_method
+from solver.runner.methods import METHODS, load_method
 from solver.scan import Scan
 from solver.scoring.grade import grade_scenario
 
@@ -56,7 +56,7 @@ def run_trial(world: str, map_path: Path, cases: Sequence[Case], contender: Cont
 def _measure(world: str, map_path: Path, cases: Sequence[Case], contender: Contender) -> Trial:
     construct = _loaded(contender)
     began = time.perf_counter()
-    method = construct(open_cloud(map_path), memory_budget_bytes=memory_budget(None))
+    method = construct(open_cloud(map_path), up=None, memory_budget_bytes=memory_budget(None))
     map_seconds = time.perf_counter() - began
     scans = [_solve(method, case, contender) for case in cases]
     peak_mb = peak_resident_bytes() / MEGABYTE
@@ -71,7 +71,7 @@ def _measure(world: str, map_path: Path, cases: Sequence[Case], contender: Conte
 def _loaded(contender: Contender) -> Callable[..., Method]:
     """The method's constructor. Imports and the loading of compiled kernels belong to neither the map nor a scan."""
     construct = load_method(contender.method)
-    if contender.method == "sweep":
+    if METHODS[contender.method].has_kernels:
         from solver.kernels import compile_all
 
         compile_all()

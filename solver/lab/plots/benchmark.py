@@ -22,7 +22,7 @@ def plot_benchmark(benchmark: Benchmark) -> Figure:
     for index, overall in enumerate(benchmark.overall.figures):
         rows = [section.figures[index] for section in sections]
         y = np.arange(len(rows)) + ROW_SHARE * ((index + 0.5) / count - 0.5)
-        colour = COLOURS[index]
+        colour = COLOURS[index % len(COLOURS)]
         median_ms, p99_ms = 1000 * np.array([(row.scan_median_s, row.scan_p99_s) for row in rows], float).T
         score.hlines(y, *np.transpose([row.score_interval for row in rows]), color=colour, alpha=0.45)
         score.plot([row.score for row in rows], y, "o", color=colour, label=overall.contender)
