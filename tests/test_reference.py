@@ -1,6 +1,8 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
+import open3d
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -66,6 +68,15 @@ def test_a_scan_is_found_in_a_tilted_utm_map_with_strays_and_never_called_confid
     assert result.status == Status.AMBIGUOUS
     assert pose_error(trace.shortlist[0], T_utm_base).translation_m < 0.05
     assert pose_error(trace.proposed, T_utm_base).translation_m.min() < 0.3
+
+
+@pytest.mark.parametrize("method", [Baseline, partial(Bands, variant=Variant(candidates=4))])
+def test_equal_input_gives_equal_bits_however_many_threads_open3d_had(method, room):
+    points, sample = room
+    open3d.utility.set_max_threads(4)
+    prepared = method(points)
+    assert open3d.utility.get_max_threads() == 1
+    assert np.array_equal(*(prepared.locate(sample.scan).T_map_base for _ in range(2)))
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from solver.reference.floor import sensor_height_m
 from solver.reference.frames import LevelMap, LevelScan, to_grid, to_map
 from solver.reference.measure import EDGES_ABOVE_FLOOR_M, plan_bands
 from solver.reference.memory import affordable, spare_bytes
-from solver.reference.registration import thinned
+from solver.reference.registration import thinned, use_one_thread
 from solver.reference.surface import Surface
 from solver.reference.verdict import verdict
 from solver.result import MapPoints, Measured, Result, Trace
@@ -53,6 +53,7 @@ class Bands:
         *,
         variant: Variant = Variant(),
     ) -> None:
+        use_one_thread()
         self._variant = variant
         self._map = LevelMap.of(affordable(points, BYTES_PER_POINT, memory_budget_bytes), up)
         cell_bytes = BYTES_PER_CELL_AND_BAND * len(EDGES_ABOVE_FLOOR_M)

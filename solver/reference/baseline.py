@@ -7,7 +7,7 @@ from solver.geometry import rigid
 from solver.reference.correlator import Correlator, band_images
 from solver.reference.frames import MIN_POINTS, LevelMap, LevelScan, to_grid, to_map, within
 from solver.reference.memory import affordable, spare_bytes
-from solver.reference.registration import point_to_plane, thinned
+from solver.reference.registration import point_to_plane, thinned, use_one_thread
 from solver.reference.verdict import verdict
 from solver.result import MapPoints, Measured, Result, Trace
 from solver.scan import Scan
@@ -31,6 +31,7 @@ class Baseline:
     """A `Method`. `up` is the map's up vector, z by default."""
 
     def __init__(self, points: MapPoints, up: Floats | None = None, memory_budget_bytes: int | None = None) -> None:
+        use_one_thread()
         self._map = LevelMap.of(affordable(points, BYTES_PER_POINT, memory_budget_bytes), up)
         self._edges_m = EDGES_OF_HEIGHT * (self._map.size_m[2] + 1e-3)  # the top band holds the highest point too
         self._window_m = min(MAX_WINDOW_M, float(self._map.size_m[:2].min()) / WINDOWS_PER_NARROW_SIDE)

@@ -15,6 +15,11 @@ GICP_TOLERANCE = 1e-5  # change in the share of pairs, and in their distance in 
 _registration = o3d.pipelines.registration
 
 
+def use_one_thread() -> None:
+    """Process-wide. Open3D ignores OMP_NUM_THREADS, and its threads would compete with workers and reorder sums."""
+    o3d.utility.set_max_threads(1)
+
+
 def thinned(points: Floats, voxel_m: float) -> Floats:
     """The centroid of each occupied voxel."""
     return np.asarray(_cloud(points).voxel_down_sample(voxel_m).points)
