@@ -44,6 +44,13 @@ def group(points: Floats, cell_m: float) -> tuple[Ints, CellTable]:
     return labels, table
 
 
+def numbers_of(table: CellTable, points: Floats, cell_m: float) -> Ints:
+    """Each point's cell number, or -1 if the table lacks that cell."""
+    labels = np.empty(len(points), np.int32)
+    label_points(table, points, 1.0 / cell_m, False, labels)
+    return labels
+
+
 @inline
 def key_of(cell: Cell) -> int:
     return (cell[0] + _HALF) | ((cell[1] + _HALF) << _AXIS_BITS) | ((cell[2] + _HALF) << (2 * _AXIS_BITS))

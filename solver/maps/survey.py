@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from solver.arrays import Floats
-from solver.compiled.cells import group, label_points, table_of
+from solver.compiled.cells import group, numbers_of, table_of
 from solver.errors import MapError
 from solver.result import MapPoints
 
@@ -89,8 +89,6 @@ def _collect_plots(points: MapPoints, origin: Floats, sample: Floats, plot_m: fl
     _, occupied = group(sample, plot_m)
     keys = np.sort(occupied.keys[: occupied.used[0]])
     chosen = table_of(keys[:: max(len(keys) // _PLOTS, 1)].copy(), spare=50 * _PLOTS)  # sparse, so misses are quick
-    labels, collected = np.empty(_PIECE_POINTS, np.int32), []
-    for piece in pieces(points, origin):
-        label_points(chosen, piece, 1.0 / plot_m, False, labels)
-        collected.append(piece[np.flatnonzero(labels[: len(piece)] >= 0)])
-    return np.concatenate(collected)
+    return np.concatenate(
+        [piece[np.flatnonzero(numbers_of(chosen, piece, plot_m) >= 0)] for piece in pieces(points, origin)]
+    )

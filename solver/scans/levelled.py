@@ -7,13 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from solver.arrays import Bools, Floats
-from solver.compiled.cells import CellTable
 from solver.errors import ScanError
 from solver.geometry import UP, is_rigid, levelling, likely_verticals, orthonormalized, rigid, squarest_first
 from solver.scan import Scan
 from solver.scans.plumb import stacking_direction
 from solver.scans.structure import plane_normals, sensor_heights
-from solver.scans.thinning import thin, usable_returns
+from solver.scans.thinning import SeenVoxels, thin, usable_returns
 
 FEWEST_RETURNS = 30
 _NEAREST_RETURN_M = 45.0  # a sensor on the ground always sees something closer
@@ -27,7 +26,7 @@ class LevelledScan:
     returns: Floats  # (n, 3) all usable ones
     points: Floats  # (m, 3) one a voxel; every prefix is well spread
     upright: Bools  # (m,)
-    voxels: CellTable  # those that hold a return
+    voxels: SeenVoxels
     reach_m: float  # a typical far range, at which angles are weighed against distances
     normals: Floats  # (k, 3) of the flat parts
     heights_m: tuple[float, float]  # least and greatest height over the ground

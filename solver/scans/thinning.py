@@ -1,11 +1,12 @@
 """Thins a sweep to one return a voxel, so that near walls don't outvote far ones, and ranks what is left."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from solver.arrays import Bools, Floats, Ints
-from solver.compiled.cells import CellTable, empty_table, insert, key_of, scramble
+from solver.compiled.cells import CellTable, empty_table, insert, key_of, numbers_of, scramble
 from solver.compiled.jit import inline, kernel
 from solver.compiled.vectors import Vector, cell_of, dot, length, put, rotated, row, times
 
@@ -19,12 +20,19 @@ _RANKS = 6  # of isolation: alone in a cell of 1, 2, 4 ... 32 voxels
 _SHUFFLE_BUCKETS = 256
 
 
+class SeenVoxels(NamedTuple):
+    """The voxels that hold a return."""
+
+    table: CellTable
+    level: Bools  # by number: whether no other return stands above or below it
+
+
 def usable_returns(points: Floats, R_level_lidar: Floats) -> Floats:
     kept = np.empty((len(points), 3))
     return kept[: _turn_usable(np.ascontiguousarray(points, np.float64), R_level_lidar, kept)]
 
 
-def thin(points: Floats, voxel_m: float) -> tuple[Floats, Bools, CellTable]:
+def thin(points: Floats, voxel_m: float) -> tuple[Floats, Bools, SeenVoxels]:
     """One point a voxel, with every prefix well spread; whether each is on something upright; and those voxels."""
     (chosen, crowd), voxels = np.empty((2, len(points)), np.int64), empty_table(len(points))
     _first_in_voxel(points, 1 / voxel_m, voxels, chosen, crowd)
@@ -36,7 +44,9 @@ def thin(points: Floats, voxel_m: float) -> tuple[Floats, Bools, CellTable]:
     priority = np.empty(count, np.uint16)
     _rank_by_isolation(thinned, upright, 1 / voxel_m, empty_table(2 * count + _RANKS), priority)
     order = np.argsort(priority, kind="stable")
-    return np.take(thinned, order, axis=0), upright[order], voxels
+    level = np.zeros(voxels.used[0], bool)
+    level[numbers_of(voxels, thinned, voxel_m)] = ~upright
+    return np.take(thinned, order, axis=0), upright[order], SeenVoxels(voxels, level)
 
 
 @kernel

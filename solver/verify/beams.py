@@ -4,32 +4,38 @@ import math
 
 import numpy as np
 
-from solver.arrays import Array, Floats
-from solver.compiled.cells import CellTable, find, key_of
+from solver.arrays import Array, Bools, Floats
+from solver.compiled.cells import CellTable, find, key_of, numbers_of
 from solver.compiled.jit import inline, kernel
 from solver.compiled.vectors import Vector, cell_of, length, plus, position, rotated, row, times, unit
 from solver.maps.grids import Grid, is_mapped
 from solver.maps.patches import Surface
 from solver.maps.prepared import PreparedMap
-from solver.maps.rays import first_block
+from solver.maps.rays import first_block, first_filled
 from solver.refine.matching import Matches, Noise, empty_matches, match_patches, reach_along_beams, residual_m, variance
 from solver.scans.levelled import LevelledScan
 
 # FITS and the last three are clear verdicts; the gap between them keeps noise from looking like disagreement.
-FITS, UNSURE, UNMAPPED, STRAY, THROUGH = range(5)
+# A HOLE is a piece of floor or ceiling that the map lacks, which says next to nothing against a pose.
+FITS, UNSURE, HOLE, UNMAPPED, STRAY, THROUGH = range(6)
 _FITS_SIGMAS, _STRAY_SIGMAS = 2.5, 4.2
 _SPARED_VOXELS = 1.5  # at either end of a beam, where it may touch the surface that it starts or ends on
 _MARGIN_VOXELS = 0.03  # by which a beam must be inside a surface's outline
 _MARGIN_RAD = 0.0005
 _MAPPED_LEVEL = 1
 _OVER_EDGE_SHARE = 0.15
+_LOWEST_CEILING_M = 0.8  # over the sensor; a lone return below that is more likely a far post
+_HOLE_DEPTH_M = 3.0  # a table or a lamp has its floor or ceiling within this
 
 
-def judge_returns(place: PreparedMap, returns: Floats, T_local_level: Floats, noise: Noise) -> Array:
+def judge_returns(
+    place: PreparedMap, scan: LevelledScan, returns: Floats, T_local_level: Floats, noise: Noise
+) -> Array:
     """(poses, beams) verdicts on where the beams ended."""
     verdicts, grid = np.zeros((len(T_local_level), len(returns)), np.uint8), place.pyramid.grids[_MAPPED_LEVEL]
     T_cells_local, matches = place.pyramid.T_grid_local / grid.cell_m, empty_matches(len(returns))
-    _judge_returns(place.surface, grid, T_cells_local, returns, T_local_level, noise, matches, verdicts)
+    level = scan.voxels.level[numbers_of(scan.voxels.table, returns, place.surface.voxels.voxel_m)]
+    _judge_returns(place.surface, grid, T_cells_local, returns, level, T_local_level, noise, matches, verdicts)
     return verdicts
 
 
@@ -37,7 +43,7 @@ def judge_paths(
     place: PreparedMap, scan: LevelledScan, ends: Floats, T_local_level: Floats, noise: Noise, verdicts: Array
 ) -> Array:
     """The verdicts, changed in place to THROUGH where a beam crosses a surface. This costs far more than the ends."""
-    _judge_paths(place.surface, scan.voxels, ends, T_local_level, noise, verdicts)
+    _judge_paths(place.surface, scan.voxels.table, ends, T_local_level, noise, verdicts)
     return verdicts
 
 
@@ -50,12 +56,22 @@ def _in_mapped_space(grid: Grid, T_cells_local: Floats, at: Vector, inset_cells:
     return True
 
 
+@inline
+def _is_in_hole(surface: Surface, T_local_level: Floats, at: Vector, rise_m: float) -> bool:
+    """Whether a level return is floor with nothing mapped under it, or ceiling with nothing over it."""
+    if 0 < rise_m < _LOWEST_CEILING_M:
+        return False
+    per_m, away = 1 / surface.voxels.voxel_m, times(row(T_local_level.T, 2), math.copysign(1.0, rise_m))
+    return first_filled(surface.voxels, times(at, per_m), away, 0.0, _HOLE_DEPTH_M * per_m)[0] == math.inf
+
+
 @kernel
 def _judge_returns(
     surface: Surface,
     grid: Grid,
     T_cells_local: Floats,
     points: Floats,
+    level: Bools,
     poses: Floats,
     noise: Noise,
     matches: Matches,
@@ -74,6 +90,8 @@ def _judge_returns(
             at = plus(beam, position(poses[k]))
             if matches.thickness_m[i] == math.inf:
                 verdicts[k, i] = STRAY if _in_mapped_space(grid, T_cells_local, at, inset_cells) else UNMAPPED
+                if verdicts[k, i] == STRAY and level[i] and _is_in_hole(surface, poses[k], at, points[i, 2]):
+                    verdicts[k, i] = HOLE
                 continue
             spread = variance(surface, noise, matches.thickness_m[i], row(matches.normal, i), beam)
             spread += (0.7 * matches.tilt_rad[i] * surface.voxels.voxel_m) ** 2 + surface.noise_m**2 / 2

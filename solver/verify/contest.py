@@ -54,12 +54,19 @@ def run_contest(place: PreparedMap, scan: LevelledScan, poses: Floats, fits: Flo
     poses = poses[distinct(poses, _TWIN_VOXELS * voxel_m, _SAME_HEADING_RAD, len(poses))]
     noise = learn_noise(surface, scan.points, poses[0])
     ends = scan.points[: int(np.clip(_BEAMS_PER_ROUND // 4 // len(poses), _FIRST_BEAMS // 2, _FIRST_BEAMS))]
-    poses, verdicts = _worth_tracing(poses, judge_returns(place, ends, poses, noise))
+    poses, verdicts = _worth_tracing(poses, judge_returns(place, scan, ends, poses, noise))
     first_verdicts = verdicts = judge_paths(place, scan, ends, poses, noise, verdicts)
+    # Of many poses, one has no stray return by luck. More beams show how many to expect at the true one.
+    usual_strays = np.mean(judge_returns(place, scan, scan.spread(_LATER_BEAMS[0]), poses[:1], noise) == STRAY) * len(
+        ends
+    )
     log_odds = np.zeros(len(poses))
     live: Ints = np.arange(len(poses))
     for beams in (*_LATER_BEAMS, 0):
-        live = _survivors(poses, live, log_odds, *evidence.log_odds(verdicts, ends, voxel_m, place.patchiness))
+        live = _survivors(
+            poses, live, log_odds, *evidence.log_odds(verdicts, ends, voxel_m, place.patchiness, usual_strays)
+        )
+        usual_strays = 0.0
         fit = fit_of(place, scan, first_verdicts[live[0]])
         # Only a clean fit can be told from its rivals by a few beams among many.
         beams = min(beams, _BEAMS_PER_ROUND // (1 if fit.clean else 8) // len(live))
@@ -69,7 +76,7 @@ def run_contest(place: PreparedMap, scan: LevelledScan, poses: Floats, fits: Flo
         rivals = poses[live]
         align(surface, scan.points[: min(_ALIGN_POINTS, beams // 3)], rivals, scan.reach_m, rough=False)
         poses[live], noise, ends = rivals, learn_noise(surface, scan.points, rivals[0]), scan.spread(beams)
-        verdicts = judge_paths(place, scan, ends, rivals, noise, judge_returns(place, ends, rivals, noise))
+        verdicts = judge_paths(place, scan, ends, rivals, noise, judge_returns(place, scan, ends, rivals, noise))
         if beams > _LATER_BEAMS[0]:
             ends, verdicts = _with_silence(place, scan, rivals, noise, ends, verdicts)
     order = np.lexsort((np.arange(len(poses)) != live[0], -log_odds))[: np.count_nonzero(np.isfinite(log_odds))]

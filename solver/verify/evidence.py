@@ -44,7 +44,9 @@ class _Duel(NamedTuple):
         return odds
 
 
-def log_odds(verdicts: Array, ends: Floats, voxel_m: float, patchiness: float) -> tuple[Floats, Floats]:
+def log_odds(
+    verdicts: Array, ends: Floats, voxel_m: float, patchiness: float, usual_strays: float
+) -> tuple[Floats, Floats]:
     """Of each pose against the best: by the weight of the evidence, and limited by how one-sided it is.
 
     In a look-alike building much speaks against every pose, and the least bad one can lead by any amount. Only a lead
@@ -62,6 +64,7 @@ def log_odds(verdicts: Array, ends: Floats, voxel_m: float, patchiness: float) -
 
     blame = count(verdicts, np.full((1, len(ends)), FITS, np.uint8))
     coverage = _COVERAGE_NATS * np.log1p(np.count_nonzero(verdicts <= UNSURE, axis=1))
+    lucky = max(usual_strays - float(blame[1].min()), 0.0)
     leader = int(np.argmax(coverage - np.sqrt(blame[1:]).sum(axis=0)))
     for _ in range(3):  # pairwise odds need not be transitive, so whoever beats the leader is compared afresh
         leaders, noise = verdicts[leader : leader + 1], np.minimum(blame, blame[:, leader, None])
@@ -70,7 +73,7 @@ def log_odds(verdicts: Array, ends: Floats, voxel_m: float, patchiness: float) -
         through = through._replace(noise=through.noise + (1 - patchiness) * stray.noise)
         most = _MOST_FOR_UNMAPPED / (1 + unmapped.noise / _SPOTS_PER_OBJECT)
         reach = np.clip(unmapped.log_odds(background), -most, most) + coverage - coverage[leader]
-        odds = reach + stray.log_odds(background) + through.log_odds(background)
+        odds = reach + stray.log_odds(background + lucky) + through.log_odds(background)
         if odds.max() < 0.5:
             break
         leader = int(odds.argmax())
@@ -79,9 +82,9 @@ def log_odds(verdicts: Array, ends: Floats, voxel_m: float, patchiness: float) -
     gone = 1 / (1 + stray.noise / _SPOTS_OF_A_CROWD)
     both = _Duel(stray.against + gone * through.against, stray.favouring + gone * through.favouring, through.noise)
     # Where things have both come and gone, one that chances to stand on another's spot gives a wrong pose its lead.
-    replaced = max(blame[1:, odds.argmax()].min() - _REPLACED_FLUKES * math.sqrt(len(ends)), 0.0)
-    apart = stray.log_odds(background, _MOST_LEAD) + through.log_odds(background, _MOST_LEAD)
-    together = both.log_odds(background + _LUCK_PER_REPLACED * replaced, _MOST_LEAD)
+    replaced = max(float(blame[1:, odds.argmax()].min()) - _REPLACED_FLUKES * math.sqrt(len(ends)), 0.0)
+    apart = stray.log_odds(background + lucky, _MOST_LEAD) + through.log_odds(background, _MOST_LEAD)
+    together = both.log_odds(background + lucky + _LUCK_PER_REPLACED * replaced, _MOST_LEAD)
     limited = np.maximum(reach + patchiness * apart + (1 - patchiness) * together, odds)
     return odds - odds.max(), np.minimum(limited - limited[odds.argmax()], 0.0)
 

@@ -8,7 +8,7 @@ import numpy as np
 from solver.arrays import Array, Bools
 from solver.maps.prepared import PreparedMap
 from solver.scans.levelled import LevelledScan
-from solver.verify.beams import FITS, STRAY, THROUGH, UNMAPPED, UNSURE
+from solver.verify.beams import FITS, HOLE, STRAY, THROUGH, UNMAPPED, UNSURE
 
 CONFIDENT_PROBABILITY = 0.99
 _PLAUSIBLE_PROBABILITY = 0.05
@@ -91,5 +91,13 @@ def fit_of(place: PreparedMap, scan: LevelledScan, verdicts: Array) -> Fit:
     tall = np.bincount(upright, minlength=THROUGH + 1) / len(upright) if len(upright) else every
     on_map, upright_on_map = every[FITS] + every[UNSURE], 1 - tall[STRAY] - tall[UNMAPPED]
     high_stray = np.mean((is_overhead(scan) & scan.upright)[: len(verdicts)] & (verdicts == STRAY))
-    shares = on_map, every[STRAY], every[THROUGH], every[UNMAPPED], upright_on_map, tall[STRAY], high_stray
+    shares = (
+        on_map,
+        every[STRAY],
+        every[THROUGH],
+        every[HOLE] + every[UNMAPPED],
+        upright_on_map,
+        tall[STRAY],
+        high_stray,
+    )
     return Fit(*shares, place.patchiness)

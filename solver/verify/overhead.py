@@ -27,7 +27,7 @@ def check_overhead(place: PreparedMap, standing: Standing) -> Standing:
     scan, best = standing.scan, standing.T_local_level[:1]
     ends = scan.points[np.flatnonzero(is_overhead(scan))[:_BEAMS]]
     heights_m = ends[:, 2] + scan.heights_m[0]
-    verdicts = judge_returns(place, ends, best, standing.noise)
+    verdicts = judge_returns(place, scan, ends, best, standing.noise)
     strays = ends[(verdicts[0] == STRAY) & (heights_m > _STOCK_SHARE * heights_m.max(initial=0.0))]
     per_cell = np.bincount(group(strays, _THING_VOXELS * place.surface.voxels.voxel_m)[0])
     come = per_cell[per_cell >= _THING_RETURNS].sum()
