@@ -6,6 +6,7 @@ import numpy as np
 
 from solver.arrays import Floats, Ints
 from solver.maps.patches import Surface
+from solver.refine.align import align
 from solver.refine.faces import Faces, no_faces
 from solver.refine.matching import Matches, Noise, empty_matches, ignore_range_noise, match_patches, reach_along_beams
 from solver.refine.sampling import scattered, telling
@@ -15,6 +16,7 @@ from solver.refine.visible import match_faces
 from solver.scans.levelled import LevelledScan
 
 _POINTS, _TRIAL_POINTS = 14_000, 5000
+_SPREAD_POINTS = 3000  # thinned ones, among which small things have a fair share
 _TELLING_POINTS = 6000  # more, that bear on the least certain direction
 _FACES, _MOST_FACES = 25, 400  # patches to split into faces: for each good-enough variance, and in all
 _DISTRUST = 10.0
@@ -32,6 +34,15 @@ _NO_WEAK = np.empty((0, 4, 3))
 class Polished(NamedTuple):
     T_local_level: Floats
     covariance: Floats  # (6, 6) of the base's position, then of its rotation, along the map's axes
+
+
+class _Trial(NamedTuple):
+    chosen: Ints  # the returns that took part
+    matches: Matches
+    system: Floats  # (6, 7)
+    information: Floats  # (6,) ascending, in 1 / m2
+    directions: Floats  # (6, 6) one a column
+    frail: bool  # whether flat patches leave some direction open
 
 
 class _Plan(NamedTuple):
@@ -67,21 +78,20 @@ def _is_crisp(surface: Surface) -> bool:
 def _plan(surface: Surface, scan: LevelledScan, T: Floats, noise: Noise, scale: Floats) -> _Plan:
     """Finds from a trial step how well flat patches fix the pose, and adds returns and faces where they fall short.
 
-    If the step can be trusted, it is taken.
+    If the step can be trusted, it is taken. If not, the pose is first drawn to the few things that it hangs on.
     """
-    chosen, system = scattered(scan.returns, _POINTS), np.empty((6, 7))
-    trial = chosen[:: len(chosen) // _TRIAL_POINTS + 1].copy()
-    points = np.take(scan.returns, trial, axis=0)
-    matches = _match(surface, points, T, noise, None)
-    accumulate(surface, points, T, matches, noise, _NO_WEAK, system)
-    information, directions = np.linalg.eigh(system[:, :6] / np.outer(scale, scale) * (len(chosen) / len(trial)))
-    frail = information[0] < max(_FRAIL_M**-2, _WEAK_SHARE**2 * information[-1])
-    weak, faces = directions.T[frail & (information < _WEAK_SHARE * information[-1])], None
-    if not frail:
-        take_step(system, surface.voxels.voxel_m, scale[3], T)
+    chosen = scattered(scan.returns, _POINTS)
+    trial = _trial(surface, scan, chosen, T, noise, scale)
+    if trial.frail:
+        align(surface, scan.points[:_SPREAD_POINTS], T[None], scan.reach_m, rough=False)
+        trial = _trial(surface, scan, chosen, T, noise, scale)
+    else:
+        take_step(trial.system, surface.voxels.voxel_m, scale[3], T)
+    information, faces = trial.information, None
+    weak = trial.directions.T[trial.frail & (information < _WEAK_SHARE * information[-1])]
     shortfall = (1 / max(information[0], 1.0) + (_SHARED_NOISE * surface.noise_m) ** 2 / 2) / _GOOD_ENOUGH_M**2
     if shortfall > 1:
-        more = telling(scan.returns, trial, T, matches, directions[:, 0] / scale)
+        more = telling(scan.returns, trial.chosen, T, trial.matches, trial.directions[:, 0] / scale)
         more = more[:: len(more) // _TELLING_POINTS + 1]
         if _is_crisp(surface):
             faces = _faces_for(surface, scan, T, more, int(min(_FACES * shortfall, _MOST_FACES)))
@@ -90,6 +100,16 @@ def _plan(surface: Surface, scan: LevelledScan, T: Floats, noise: Noise, scale: 
         chosen = np.flatnonzero(taken)
     steps_and_duals = np.hstack([weak / scale, weak * scale]).reshape(-1, 4, 3)
     return _Plan(np.take(scan.returns, chosen, axis=0), steps_and_duals, faces)
+
+
+def _trial(surface: Surface, scan: LevelledScan, chosen: Ints, T: Floats, noise: Noise, scale: Floats) -> _Trial:
+    few, system = chosen[:: len(chosen) // _TRIAL_POINTS + 1].copy(), np.empty((6, 7))
+    points = np.take(scan.returns, few, axis=0)
+    matches = _match(surface, points, T, noise, None)
+    accumulate(surface, points, T, matches, noise, _NO_WEAK, system)
+    information, directions = np.linalg.eigh(system[:, :6] / np.outer(scale, scale) * (len(chosen) / len(few)))
+    frail = information[0] < max(_FRAIL_M**-2, _WEAK_SHARE**2 * information[-1])
+    return _Trial(few, matches, system, information, directions, bool(frail))
 
 
 def _match(surface: Surface, points: Floats, T: Floats, noise: Noise, faces: Faces | None) -> Matches:

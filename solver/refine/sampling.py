@@ -24,7 +24,7 @@ def scattered(returns: Floats, count: int) -> Ints:
     for _ in range(2):
         sure_m *= np.minimum(ranges_m / sure_m, 1).mean() * len(returns) / count
     chosen = np.empty(len(returns), np.int64)
-    return chosen[: _keep_by_range(returns, sure_m, chosen)]
+    return chosen[: _keep_by_range(returns, float(sure_m), chosen)]
 
 
 def telling(returns: Floats, chosen: Ints, T: Floats, matches: Matches, step: Floats) -> Ints:
