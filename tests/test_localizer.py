@@ -21,8 +21,8 @@ from places import (
 )
 
 from solver import Localizer
+from solver.geometry import moved
 from solver.lab.simulate import Sample, build_world
-from solver.lab.simulate.world import moved
 
 
 @pytest.mark.parametrize("name", ["room_tiny", "room_l", "apartment", "office", "warehouse_small", "street"])

@@ -10,8 +10,8 @@ from scipy.spatial.transform import Rotation
 
 from io_schema.clouds import read_cloud, write_cloud
 from io_schema.truth import read_truth
+from solver.loss import pose_error
 from solver.scoring.angles import roll_pitch_yaw_deg
-from solver.scoring.loss import pose_error
 
 NAME, T_MAP_BASE = next(iter(read_truth(SAMPLE / "gt.txt").items()))
 MAP, SCAN = SAMPLE / "map" / "prior_map.pcd", SAMPLE / "scenarios" / NAME / "lidar.pcd"

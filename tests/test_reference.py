@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from solver.errors import BudgetError, MapError, ScanError
 from solver.geometry import levelling, rigid
 from solver.lab.simulate import Simulation, build_world
+from solver.loss import pose_error
 from solver.reference import Bands, Baseline, Variant
 from solver.reference.correlator import Correlator
 from solver.reference.floor import USUAL_HEIGHT_M, sensor_height_m
@@ -17,7 +18,6 @@ from solver.reference.frames import LevelMap, LevelScan
 from solver.reference.measure import plan_bands
 from solver.result import Status, Trace
 from solver.scan import Scan
-from solver.scoring.loss import pose_error
 
 
 @pytest.fixture(scope="module")

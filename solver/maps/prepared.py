@@ -19,7 +19,7 @@ MOST_POINTS = 2_000_000_000  # points are counted in 32 bits
 _SAME_VERTICAL_RAD = np.radians(0.5)  # the sweep's cells absorb a smaller tilt
 _BYTES_PER_POINT = 6.0
 _BYTES_PER_VOXEL = 50.0  # its two or so patches, and its share of the tiles
-_POINTS_PER_VOXEL = 7.0
+_POINTS_PER_VOXEL = 7.0  # on average: the voxels that a surface only clips hold fewer than a typical one
 _GRID_SHARE = 0.2  # of the budget
 _GRID_BYTES_WITHOUT_BUDGET = 2**30
 _COARSEST_VOXEL_M = 1.0  # thinning a map further leaves too little of a doorway or a post
@@ -117,8 +117,8 @@ def _resolution(surveyed: Survey, memory_budget_bytes: int | None) -> tuple[floa
     least = needed / max(_COARSEST_VOXEL_M / voxel_m, 1.0) ** 2
     if memory_budget_bytes < least:
         raise BudgetError(
-            f"this map needs at least {math.ceil(least / 2**20)} MB, and the memory budget leaves it "
-            f"{max(memory_budget_bytes, 0) // 2**20} MB",
+            f"this map needs at least {math.ceil(least / 1e6)} MB, and the memory budget leaves it "
+            f"{max(memory_budget_bytes, 0) // 10**6} MB",
             least,
         )
     shortfall = needed / memory_budget_bytes

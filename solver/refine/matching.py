@@ -40,7 +40,7 @@ def empty_matches(count: int) -> Matches:
 
 
 @inline
-def variance(surface: Surface, noise: Noise, thickness_m: float, normal: Vector, beam: Vector) -> float:
+def variance(noise: Noise, thickness_m: float, normal: Vector, beam: Vector) -> float:
     """Of a return's distance from its plane. A grazing beam's range noise hardly moves it off the plane."""
     along = noise.range_m**2 * dot(normal, beam) ** 2 / dot(beam, beam)
     return along + noise.model_m**2 + thickness_m**2
@@ -147,5 +147,5 @@ def _noise_costs(surface: Surface, points: Floats, T_local_level: Floats, matche
         for along, range_m in enumerate(_RANGE_NOISES_M):
             for model, model_m in enumerate(_MODEL_NOISES_M):
                 noise = Noise(range_m, model_m, 0.0)
-                scale = 0.8 * variance(surface, noise, matches.thickness_m[i], row(matches.normal, i), beam)
+                scale = 0.8 * variance(noise, matches.thickness_m[i], row(matches.normal, i), beam)
                 costs[along, model] += math.log(scale * (1 + squared / (7 * scale)) ** 8)

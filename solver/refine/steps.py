@@ -39,7 +39,7 @@ def weight_of(
     surface: Surface, noise: Noise, thickness_m: float, normal: Vector, beam: Vector, residual: float
 ) -> tuple[float, float]:
     """A return's weight in the step, and how well it fits, from 0 to 1."""
-    spread = variance(surface, noise, thickness_m, normal, beam)
+    spread = variance(noise, thickness_m, normal, beam)
     rough_m = max(thickness_m - FLAT_NOISES * surface.noise_m, 0.0) * noise.distrust
     weight = spread**2 / ((spread + (residual / _ROBUST_SIGMAS) ** 2) ** 2 * (spread + rough_m**2))
     return weight, weight * spread

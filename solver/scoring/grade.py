@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from io_schema.predictions import Guess
 from io_schema.tables import format_id
 from solver.arrays import Floats
-from solver.scoring.loss import COARSE, FINE, pose_error
+from solver.loss import COARSE, FINE, pose_error
 
 T = TypeVar("T")
 

@@ -28,6 +28,8 @@ from solver.compiled.vectors import Cell, cell_of, plus, position, rotated, row
 BATCH = 8  # probes between two checks of whether any lane is still alive
 _CLUMP = 4.5  # misses that come together, as when a far wall falls just outside its cells
 _SIGMAS = 2.0  # by which the truth's early misses may exceed their share of its total
+MOST_MISSES, SLACK = range(2)  # places in `bounds`: of any pose worth keeping, and behind the best one
+VIEW, TILE, KEPT, END_VIEW = range(4)  # places in `cursor`: TILE counts within the view's run, KEPT the tiles written
 
 
 class Probes(NamedTuple):
@@ -105,31 +107,30 @@ def first_of(cells: Ints, i: int) -> Cell:
 def sweep_tiles(
     bits: Array, probes: Probes, work: Work, bounds: Ints, cursor: Ints, out: Tiles, offsets: Ints, allowed: Ints
 ) -> None:
-    """Appends to `out` the tiles with a lane within `bounds`: the most misses, and the slack behind the best pose.
+    """Appends to `out` the tiles with a lane within `bounds`, which tighten as better poses turn up.
 
-    `cursor` holds the view, the place in its run, the length of `out` and the last view to do, so that a call which
-    returns because `out` is full can be resumed.
+    A call that returns because `out` is full can be resumed from its `cursor`.
     """
-    _allow(probes, bounds[0], allowed)
-    for view in range(cursor[0], cursor[3]):
+    _allow(probes, bounds[MOST_MISSES], allowed)
+    for view in range(cursor[VIEW], cursor[END_VIEW]):
         aim(probes, work.views[view], offsets)
-        for tile in range(work.runs[view, 0] + cursor[1], work.runs[view, 1]):
-            kept = cursor[2]
+        for tile in range(work.runs[view, 0] + cursor[TILE], work.runs[view, 1]):
+            kept = cursor[KEPT]
             if kept == len(out.view_number):
-                cursor[0], cursor[1] = view, tile - work.runs[view, 0]
+                cursor[VIEW], cursor[TILE] = view, tile - work.runs[view, 0]
                 return
             first = first_of(work.first_cell, tile)
             counts, alive = count_hits(bits, probes, offsets, first, load(work.masks, tile * ROWS), allowed)
             if any_set(alive):
                 out.view_number[kept], out.misses[kept] = view, len(probes.points) - highest(counts, alive)[0]
                 out.first_cell[kept, 0], out.first_cell[kept, 1], out.first_cell[kept, 2] = first
-                if out.misses[kept] + bounds[1] < bounds[0]:
-                    bounds[0] = out.misses[kept] + bounds[1]
-                    _allow(probes, bounds[0], allowed)
-                store(out.masks, kept * ROWS, alive & at_least(counts, len(probes.points) - bounds[0]))
-                cursor[2] += 1
-        cursor[1] = 0
-    cursor[0] = cursor[3]
+                if out.misses[kept] + bounds[SLACK] < bounds[MOST_MISSES]:
+                    bounds[MOST_MISSES] = out.misses[kept] + bounds[SLACK]
+                    _allow(probes, bounds[MOST_MISSES], allowed)
+                store(out.masks, kept * ROWS, alive & at_least(counts, len(probes.points) - bounds[MOST_MISSES]))
+                cursor[KEPT] += 1
+        cursor[TILE] = 0
+    cursor[VIEW] = cursor[END_VIEW]
 
 
 @kernel

@@ -13,7 +13,7 @@ from solver.maps.grids import Grid
 from solver.maps.prepared import PreparedMap
 from solver.scans.levelled import LevelledScan
 from solver.search.breadth import Breadth
-from solver.search.lanes import Probes, Tiles, Work, sweep_tiles
+from solver.search.lanes import END_VIEW, KEPT, MOST_MISSES, VIEW, Probes, Tiles, Work, sweep_tiles
 from solver.search.probes import choose_probes, rarest_first, scratch
 from solver.search.survivors import CHILDREN_PER_TILE, PEAKS_PER_TILE, find_peaks, split_tiles
 from solver.search.views import Views, first_views
@@ -68,23 +68,23 @@ def _sweep_level(grid: Grid, probes: Probes, work: Work, breadth: Breadth, deadl
     views_per_call = _TILES_PER_CALL * views // max(int((work.runs[:, 1] - work.runs[:, 0]).sum()), 1) + 1
     crowded_from = math.inf  # tiles with this many misses had to go, ties or not
     while True:
-        cursor[3] = min(cursor[0] + views_per_call, views)
+        cursor[END_VIEW] = min(cursor[VIEW] + views_per_call, views)
         sweep_tiles(grid.bits, probes, work, bounds, cursor, tiles, *scratch(probes))
-        done, late = cursor[0] == views, time.perf_counter() > deadline
-        if not (done or late or cursor[2] == len(tiles.misses)):
+        done, late = cursor[VIEW] == views, time.perf_counter() > deadline
+        if not (done or late or cursor[KEPT] == len(tiles.misses)):
             continue
-        order = np.argsort(tiles.misses[: cursor[2]], kind="stable")
+        order = np.argsort(tiles.misses[: cursor[KEPT]], kind="stable")
         misses, most = tiles.misses[order], _TIED_TILES * breadth.kept_tiles
         if len(misses) > breadth.kept_tiles:
-            bounds[0] = min(bounds[0], max(misses[breadth.kept_tiles] - 1, misses[0] + tie_slack))
-        order = order[misses <= bounds[0]]
+            bounds[MOST_MISSES] = min(bounds[MOST_MISSES], max(misses[breadth.kept_tiles] - 1, misses[0] + tie_slack))
+        order = order[misses <= bounds[MOST_MISSES]]
         if len(order) > most:
-            order, bounds[0], crowded_from = order[:most], misses[most] - 1, misses[most]
+            order, bounds[MOST_MISSES], crowded_from = order[:most], misses[most] - 1, misses[most]
         kept = Tiles(*(column[order] for column in tiles))
-        if done or late or bounds[0] < 0:
+        if done or late or bounds[MOST_MISSES] < 0:
             return kept, bool(done and np.all(misses[:1] + tie_slack / 2 < crowded_from))
         spare = _empty_tiles(max(len(order), breadth.kept_tiles))
-        tiles, cursor[2] = Tiles(*map(np.concatenate, zip(kept, spare, strict=True))), len(order)
+        tiles, cursor[KEPT] = Tiles(*map(np.concatenate, zip(kept, spare, strict=True))), len(order)
 
 
 def _finer(grid: Grid, views: Views, tiles: Tiles, step_rad: float) -> tuple[Views, Work]:

@@ -93,7 +93,7 @@ def _judge_returns(
                 if verdicts[k, i] == STRAY and level[i] and _is_in_hole(surface, poses[k], at, points[i, 2]):
                     verdicts[k, i] = HOLE
                 continue
-            spread = variance(surface, noise, matches.thickness_m[i], row(matches.normal, i), beam)
+            spread = variance(noise, matches.thickness_m[i], row(matches.normal, i), beam)
             spread += (0.7 * matches.tilt_rad[i] * surface.voxels.voxel_m) ** 2 + surface.noise_m**2 / 2
             sigmas = abs(residual_m(matches, i, at)) / math.sqrt(spread)
             verdicts[k, i] = FITS if sigmas < _FITS_SIGMAS else UNSURE if sigmas < _STRAY_SIGMAS else STRAY

@@ -1,14 +1,16 @@
 """From the contest's standing to an answer: probabilities, the pose of least expected loss, and a status."""
 
+import math
+
 import numpy as np
 
 from solver.arrays import Floats, Ints
 from solver.geometry import separations
+from solver.loss import FINE, PoseError
 from solver.result import Status
 from solver.verify.contest import Standing
 from solver.verify.fit import CONFIDENT_PROBABILITY
 
-RIGHT_M, RIGHT_RAD = 0.5, np.radians(5)  # what counts as a right answer
 _LISTED_PROBABILITY = 0.001
 _UNSEARCHED_TRUST = 0.8  # the chance that the truth is among the rivals when ties had to be cut
 _TWIN_TRUST = 0.5  # one scan cannot tell a refitted building from another of the same design
@@ -23,7 +25,7 @@ def rank(standing: Standing, searched: bool) -> tuple[Ints, Floats]:
     listed = np.flatnonzero(probability[:_MOST_WEIGHED] >= min(_LISTED_PROBABILITY, probability[0]))
     if len(listed) > 1:
         metres, radians = separations(standing.T_local_level[listed], standing.T_local_level[listed])
-        loss = 0.7 * np.minimum(metres / 2, 1) + 0.3 * np.minimum(np.degrees(radians) / 20, 1)  # the challenge's
+        loss = PoseError(metres, np.degrees(radians)).loss
         best = int((loss @ probability[listed]).argmin())
         listed = np.concatenate([[listed[best]], np.delete(listed, best)])[:_MOST_LISTED]
     trust = (1.0 if searched else _UNSEARCHED_TRUST) * (_TWIN_TRUST if standing.differs_overhead else 1.0)
@@ -46,8 +48,8 @@ def status_of(standing: Standing, probabilities: Floats, covariance: Floats, sea
         return Status.AMBIGUOUS, f"The scan does not rule out {rivals} other pose{'s' * (rivals > 1)}; {agreement}."
     if not standing.scan.upright.any():
         return Status.AMBIGUOUS, f"Nothing upright is in view to hold the pose, though {agreement}."
-    spread = np.sqrt(np.diag(covariance))
-    if 3 * np.linalg.norm(spread[:3]) > RIGHT_M or 3 * np.linalg.norm(spread[3:]) > RIGHT_RAD:
+    spread = 3 * np.sqrt(np.diag(covariance))
+    if math.hypot(*spread[:3]) > FINE.translation_m or math.degrees(math.hypot(*spread[3:])) > FINE.rotation_deg:
         return Status.AMBIGUOUS, f"Nothing in view fixes the pose in one direction, though {agreement}."
     if standing.by_camera:
         return Status.CONFIDENT, f"The camera frame ruled out the poses that the LiDAR could not; {agreement}."

@@ -11,7 +11,7 @@ from io_schema.clouds import open_cloud
 from solver.arrays import Floats
 from solver.geometry import UP
 from solver.lab.bench.trial import Trial
-from solver.scoring.loss import PoseError
+from solver.loss import PoseError
 from solver.scoring.report.view import MapSample
 
 CONFIDENCE = 0.95

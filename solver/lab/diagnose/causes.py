@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from solver.arrays import Floats
+from solver.loss import COARSE, FINE, pose_error
 from solver.result import Trace
-from solver.scoring.loss import COARSE, FINE, pose_error
 
 
 class Cause(StrEnum):

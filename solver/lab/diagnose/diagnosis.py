@@ -11,9 +11,9 @@ from solver.errors import SolverError
 from solver.lab.cases import Case
 from solver.lab.diagnose.causes import Cause, find_cause
 from solver.lab.diagnose.offset import Offset, steady_offset
+from solver.loss import pose_error
 from solver.result import Method, Trace
 from solver.runner.loading import load_scan
-from solver.scoring.loss import pose_error
 
 
 @dataclass(frozen=True)

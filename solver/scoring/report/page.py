@@ -15,10 +15,10 @@ from io_schema.clouds import Cloud
 from io_schema.predictions import Guess, Prediction
 from io_schema.run_record import RunRecord
 from solver.arrays import Floats
+from solver.loss import COARSE, FINE
 from solver.scan import Scan
 from solver.scoring.angles import roll_pitch_yaw_deg
 from solver.scoring.grade import Grades, match_ids
-from solver.scoring.loss import COARSE, FINE
 from solver.scoring.report.entries import WORST_FIRST, list_entries
 from solver.scoring.report.pictures import backdrop
 from solver.scoring.report.scene import MAX_RIVALS, close_ups, markers, pack, up_in_map
