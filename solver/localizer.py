@@ -15,7 +15,7 @@ from solver.search.attempts import attempts
 from solver.search.shortlist import shortlist
 from solver.stopwatch import Stopwatch
 from solver.verify.camera import consult_camera
-from solver.verify.contest import Standing, run_contest
+from solver.verify.contest import Standing, finalists, run_contest
 from solver.verify.decision import rank, status_of
 from solver.verify.overhead import check_overhead
 
@@ -60,15 +60,16 @@ class Localizer:
 
     def _search(self, scan: Scan, clock: Stopwatch, trace: Trace | None) -> tuple[Standing, bool]:
         """Widens the search until a pose fits well enough. Also says whether every rival got its hearing."""
-        standing, searched = None, False
+        standings: list[Standing] = []
+        searched = False
         for attempt in attempts(self._place, scan):
             clock.lap("level")
-            carried = standing.finalists(attempt.scan) if standing else np.empty((0, 4, 4))
-            found = shortlist(self._place, attempt, carried, clock.deadline)
+            found = shortlist(self._place, attempt, finalists(standings, attempt.scan), clock.deadline)
             clock.lap("search")
             if len(found.fits) == 0:
                 continue
             standing = run_contest(self._place, attempt.scan, found.T_local_level, found.fits, clock.deadline)
+            standings.append(standing)
             clock.lap("verify")
             if trace is not None:
                 trace.proposed = np.concatenate([trace.proposed, self._in_map(found.proposed, attempt.scan)])
@@ -77,9 +78,9 @@ class Localizer:
             searched = settled and found.complete and standing.finished
             if settled or clock.late:
                 break
-        if standing is None:
+        if not standings:
             raise ScanError("the scan fits nowhere on the map, not even roughly; are both in metres?")
-        return standing, searched
+        return standings[-1], searched
 
     def refine(self, scan: Scan | Floats, T_map_base: Floats) -> Floats:
         """Aligns a pose that is already within a voxel or so."""

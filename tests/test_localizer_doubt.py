@@ -19,6 +19,7 @@ from places import (
 )
 
 from solver import Localizer
+from solver.geometry import moved
 from solver.lab.simulate import Sample, Simulation, build_world
 from solver.lab.simulate.builder import CONCRETE, PLASTER, STEEL, WHITE
 from solver.lab.simulate.places import props
@@ -144,6 +145,29 @@ def test_a_twin_building_with_other_things_overhead_is_ambiguous_and_says_why():
 def test_restocked_racks_and_dust_are_not_taken_for_a_twin_building():
     for condition in ("changed", "noisy"):
         assert_found(localizer_of("warehouse_small"), samples_of("warehouse_small", 4, condition), metres=0.01)
+
+
+def bare_road(b, people=0):
+    b.level((0, -6), (240, 6), 0, CONCRETE, Role.GROUND)
+    for y in (-4.5, 4.5):
+        for x in b.stations(0, 240, 12, 35):
+            b.box((x, y, 0), (0.15, 0.15, 1.5), WHITE)
+    for angle in np.linspace(0, 2 * np.pi, people, endpoint=False):
+        with b.at(120 + 3.5 * np.cos(angle), 2.5 * np.sin(angle)):
+            props.person(b)
+
+
+def test_a_crowd_around_the_robot_does_not_drown_the_posts_of_a_bare_road():
+    today = standing_within(built(lambda b: bare_road(b, people=7), 200), (119, -0.5), (121, 0.5))
+    assert_found(localizer_in(built(bare_road, 200)), samples_in(today, 4), metres=0.05)
+
+
+def test_holes_in_a_roads_surface_do_not_outvote_its_posts():
+    world = built(bare_road, 200)
+    points = Simulation(world).map_points()
+    x, _, z = moved(np.linalg.inv(T_MAP_WORLD), points).T
+    localizer = Localizer(points[(z > 0.02) | (x % 6 > 1) | (np.abs(x - 120) > 30)])
+    assert_found(localizer, samples_in(standing_within(world, (105, -3), (135, 3)), 6), metres=0.05, confident=False)
 
 
 def furnished_room(b):

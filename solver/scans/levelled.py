@@ -15,6 +15,7 @@ from solver.scans.structure import plane_normals, sensor_heights
 from solver.scans.thinning import SeenVoxels, thin, usable_returns
 
 FEWEST_RETURNS = 30
+MOVABLE_HEIGHT_M = 3.0  # people, furniture and cars are no taller
 _NEAREST_RETURN_M = 45.0  # a sensor on the ground always sees something closer
 _TILT_WORTH_TRYING_RAD = np.radians(0.7)
 
@@ -30,6 +31,7 @@ class LevelledScan:
     reach_m: float  # a typical far range, at which angles are weighed against distances
     normals: Floats  # (k, 3) of the flat parts
     heights_m: tuple[float, float]  # least and greatest height over the ground
+    whole: bool = True  # false once what stands close by has been left out
 
     @cached_property
     def T_level_base(self) -> Floats:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from solver.arrays import Floats
 from solver.maps.prepared import PreparedMap
 from solver.scan import Scan
+from solver.scans.bystanders import without_bystanders
 from solver.scans.levelled import LevelledScan, levellings, plumbed
 from solver.search.breadth import Breadth
 
@@ -39,6 +40,8 @@ def attempts(place: PreparedMap, scan: Scan) -> Iterator[Attempt]:
             yield Attempt(levelled, up, (_STRICT,), thorough=False)
     for levelled, up in frames[:_FORGIVEN_FRAMES]:
         yield Attempt(levelled, up, (_NEAR, _OVER_EDGE), thorough=True)
+    if cleared := without_bystanders(frames[0][0], voxel_m):
+        yield Attempt(cleared, frames[0][1], (_STRICT,), thorough=False)
     if levelled.scan.gravity_in_base is None:
         levelled = plumbed(frames[0][0], voxel_m)
         yield from (Attempt(levelled, up, (_STRICT, _NEAR), thorough=True) for up in place.verticals)

@@ -41,9 +41,14 @@ class Standing:
     by_camera: bool = False  # whether the frame changed the odds
     differs_overhead: bool = False  # whether this may be the mapped building's twin
 
-    def finalists(self, scan: LevelledScan) -> Floats:
-        """The poses that were not beaten, for another levelling of the same sweep."""
-        return self.T_local_level[self.log_odds > _BEATEN] @ rigid(self.scan.R_level_lidar @ scan.R_level_lidar.T)
+
+def finalists(standings: list[Standing], scan: LevelledScan) -> Floats:
+    """Each earlier contest's winner, and all that the latest did not beat, for another levelling of the same sweep."""
+    poses = [np.empty((0, 4, 4))]
+    for standing in standings:
+        kept = standing.log_odds > _BEATEN if standing is standings[-1] else [0]
+        poses.append(standing.T_local_level[kept] @ rigid(standing.scan.R_level_lidar @ scan.R_level_lidar.T))
+    return np.concatenate(poses)
 
 
 def run_contest(place: PreparedMap, scan: LevelledScan, poses: Floats, fits: Floats, deadline: float) -> Standing:
@@ -56,17 +61,13 @@ def run_contest(place: PreparedMap, scan: LevelledScan, poses: Floats, fits: Flo
     ends = scan.points[: int(np.clip(_BEAMS_PER_ROUND // 4 // len(poses), _FIRST_BEAMS // 2, _FIRST_BEAMS))]
     poses, verdicts = _worth_tracing(poses, judge_returns(place, scan, ends, poses, noise))
     first_verdicts = verdicts = judge_paths(place, scan, ends, poses, noise, verdicts)
-    # Of many poses, one has no stray return by luck. More beams show how many to expect at the true one.
-    usual_strays = np.mean(judge_returns(place, scan, scan.spread(_LATER_BEAMS[0]), poses[:1], noise) == STRAY) * len(
-        ends
-    )
+    stray_share = _stray_share(place, scan, poses, noise)
     log_odds = np.zeros(len(poses))
     live: Ints = np.arange(len(poses))
     for beams in (*_LATER_BEAMS, 0):
-        live = _survivors(
-            poses, live, log_odds, *evidence.log_odds(verdicts, ends, voxel_m, place.patchiness, usual_strays)
-        )
-        usual_strays = 0.0
+        usual_strays = stray_share * len(ends) if verdicts is first_verdicts else 0.0
+        weight, limited = evidence.log_odds(verdicts, ends, voxel_m, place.patchiness, usual_strays)
+        live = _survivors(poses, live, log_odds, weight, limited)
         fit = fit_of(place, scan, first_verdicts[live[0]])
         # Only a clean fit can be told from its rivals by a few beams among many.
         beams = min(beams, _BEAMS_PER_ROUND // (1 if fit.clean else 8) // len(live))
@@ -90,9 +91,16 @@ def _worth_tracing(poses: Floats, verdicts: Array) -> tuple[Floats, Array]:
     return poses[order], verdicts[order]
 
 
+def _stray_share(place: PreparedMap, scan: LevelledScan, poses: Floats, noise: Noise) -> float:
+    """Of many poses, the first may have no stray return by luck. More beams show how many the true one may have."""
+    if len(poses) == 1:
+        return 0.0
+    return float(np.mean(judge_returns(place, scan, scan.spread(_LATER_BEAMS[0]), poses[:1], noise) == STRAY))
+
+
 def _survivors(poses: Floats, live: Ints, log_odds: Floats, weight: Floats, limited: Floats) -> Ints:
     """Enters a round's odds, and returns the poses that stay in, best first. Of two at one place, the worse goes."""
-    order = np.argsort(-weight, kind="stable")
+    order = np.lexsort((-weight, -limited))
     order = order[distinct(poses[live[order]], _SAME_PLACE_M, _SAME_HEADING_RAD, len(order))]
     log_odds[live] = -np.inf
     log_odds[live[order]] = limited[order]

@@ -35,6 +35,8 @@ def rank(standing: Standing, searched: bool) -> tuple[Ints, Floats]:
 def status_of(standing: Standing, probabilities: Floats, covariance: Floats, searched: bool) -> tuple[Status, str]:
     fit = standing.fit
     agreement = f"{fit.on_map:.0%} of the returns lie on the map and {fit.through:.1%} of the beams pass through it"
+    if not standing.scan.whole:
+        agreement = f"leaving out what stands close by, {agreement}"
     if fit.probability < 0.5:
         return Status.NO_MATCH, f"Nothing on the map fits: at the best pose, {agreement}."
     if not fit.fair:

@@ -50,7 +50,7 @@ def log_odds(
     """Of each pose against the best: by the weight of the evidence, and limited by how one-sided it is.
 
     In a look-alike building much speaks against every pose, and the least bad one can lead by any amount. Only a lead
-    that is nearly unopposed counts in full.
+    that is nearly unopposed counts in full. `usual_strays` are expected even at the true pose.
     """
     if len(verdicts) == 1:
         return np.zeros(1), np.zeros(1)
@@ -77,16 +77,23 @@ def log_odds(
         if odds.max() < 0.5:
             break
         leader = int(odds.argmax())
-    # On a map without holes both kinds come from the same moved things, so they are one lead and not two.
-    # Once things have moved, it is less of a surprise that one has gone than that one stands where the map has one.
-    gone = 1 / (1 + stray.noise / _SPOTS_OF_A_CROWD)
-    both = _Duel(stray.against + gone * through.against, stray.favouring + gone * through.favouring, through.noise)
-    # Where things have both come and gone, one that chances to stand on another's spot gives a wrong pose its lead.
     replaced = max(float(blame[1:, odds.argmax()].min()) - _REPLACED_FLUKES * math.sqrt(len(ends)), 0.0)
     apart = stray.log_odds(background + lucky, _MOST_LEAD) + through.log_odds(background, _MOST_LEAD)
-    together = both.log_odds(background + lucky + _LUCK_PER_REPLACED * replaced, _MOST_LEAD)
+    together = _as_moved_things(stray, through, background + lucky, replaced)
     limited = np.maximum(reach + patchiness * apart + (1 - patchiness) * together, odds)
     return odds - odds.max(), np.minimum(limited - limited[odds.argmax()], 0.0)
+
+
+def _as_moved_things(stray: _Duel, through: _Duel, background: float, replaced: float) -> Floats:
+    """On a map without holes both kinds come from the same moved things, so they are one lead and not two.
+
+    `replaced` counts the spots that show things to have both come and gone at the best pose. One of those that chances
+    to stand where another stood gives a wrong pose its lead.
+    """
+    # Once things have moved, it is less of a surprise that one has gone than that one stands where the map has one.
+    gone = 1 / (1 + stray.noise / _SPOTS_OF_A_CROWD + replaced)
+    both = _Duel(stray.against + gone * through.against, stray.favouring + gone * through.favouring, through.noise)
+    return both.log_odds(background + _LUCK_PER_REPLACED * replaced, _MOST_LEAD)
 
 
 @kernel

@@ -7,13 +7,12 @@ import numpy as np
 
 from solver.arrays import Array, Bools
 from solver.maps.prepared import PreparedMap
-from solver.scans.levelled import LevelledScan
+from solver.scans.levelled import MOVABLE_HEIGHT_M, LevelledScan
 from solver.verify.beams import FITS, HOLE, STRAY, THROUGH, UNMAPPED, UNSURE
 
 CONFIDENT_PROBABILITY = 0.99
 _PLAUSIBLE_PROBABILITY = 0.05
 _SUREST_LOG_ODDS = 12.0
-_MOVABLE_HEIGHT_M = 3.0
 
 # Shares of the beams. A pair is for an evenly dense map, and for one that is full of holes.
 _CLEAN_OFF = (0.01, 0.07)  # returns that miss the map at the true pose although nothing has changed
@@ -81,7 +80,7 @@ class Fit:
 
 def is_overhead(scan: LevelledScan) -> Bools:
     """Which of the thinned points are too high up to be people, furniture or cars."""
-    return scan.points[:, 2] > _MOVABLE_HEIGHT_M - scan.heights_m[0]
+    return scan.points[:, 2] > MOVABLE_HEIGHT_M - scan.heights_m[0]
 
 
 def fit_of(place: PreparedMap, scan: LevelledScan, verdicts: Array) -> Fit:
