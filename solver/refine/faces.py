@@ -47,13 +47,13 @@ class Faces(NamedTuple):
     patches: CellTable  # by rank
     found: Ints  # (patches,)
     shape: Floats  # (patches, faces, 5, 3): normal, centre, in-plane axis, half sizes, thickness and tilt
-    points: Floats  # (n, 3) scratch
+    points: Floats  # (n, 3) scratch, axis by axis, so that a plane is tried on several points at once
     moments: Floats  # (1, 10) scratch
 
 
 def no_faces(up: Floats, room: int) -> Faces:
     count, shape = np.empty(room, np.int64), np.empty((room, _MOST_FACES, 5, 3))
-    scratch = np.empty((_MOST_POINTS, 3)), np.empty((1, MOMENTS))
+    scratch = np.empty((_MOST_POINTS, 3), order="F"), np.empty((1, MOMENTS))
     return Faces((float(up[0]), float(up[1]), float(up[2])), empty_table(room), count, shape, *scratch)
 
 

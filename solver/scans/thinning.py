@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from solver.arrays import Bools, Floats, Ints
-from solver.compiled.cells import CellTable, empty_table, insert, key_of, numbers_of, scramble
+from solver.compiled.cells import CellTable, empty_table, insert, key_of, scramble
 from solver.compiled.jit import inline, kernel
 from solver.compiled.vectors import Vector, cell_of, dot, length, put, rotated, row, times
 
@@ -36,8 +36,9 @@ def thin(points: Floats, voxel_m: float) -> tuple[Floats, Bools, SeenVoxels]:
     """One point a voxel, with every prefix well spread; whether each is on something upright; and those voxels."""
     (chosen, crowd), voxels = np.empty((2, len(points)), np.int64), empty_table(len(points))
     _first_in_voxel(points, 1 / voxel_m, voxels, chosen, crowd)
-    chosen = chosen[: _drop_specks(points, chosen[: voxels.used[0]], crowd, np.zeros((_RANGE_BANDS, 2)))]
-    thinned = np.take(points, chosen, axis=0)
+    firsts = np.take(points, chosen[: voxels.used[0]], axis=0)
+    kept = chosen[: _drop_specks(firsts, crowd, np.zeros((_RANGE_BANDS, 2)), chosen)]
+    thinned = np.take(firsts, kept, axis=0)
     count = len(thinned)
     upright = np.zeros(count, bool)
     _mark_upright(thinned, voxel_m, empty_table(count), np.full((2, count), -1, np.int32), upright)
@@ -45,7 +46,7 @@ def thin(points: Floats, voxel_m: float) -> tuple[Floats, Bools, SeenVoxels]:
     _rank_by_isolation(thinned, upright, 1 / voxel_m, empty_table(2 * count + _RANKS), priority)
     order = np.argsort(priority, kind="stable")
     level = np.zeros(voxels.used[0], bool)
-    level[numbers_of(voxels, thinned, voxel_m)] = ~upright
+    level[kept] = ~upright
     return np.take(thinned, order, axis=0), upright[order], SeenVoxels(voxels, level)
 
 
@@ -85,16 +86,15 @@ def _range_band(point: Vector) -> int:
 
 
 @kernel
-def _drop_specks(points: Floats, chosen: Ints, crowd: Ints, bands: Floats) -> int:
-    """Keeps the voxels that hold a surface's share of returns. Thinning would give dust or rain the same weight."""
-    for voxel, i in enumerate(chosen):
-        band = _range_band(row(points, i))
+def _drop_specks(firsts: Floats, crowd: Ints, bands: Floats, kept: Ints) -> int:
+    """Lists the voxels that hold a surface's share of returns. Thinning would give dust or rain the same weight."""
+    for voxel in range(len(firsts)):
+        kept[voxel] = band = _range_band(row(firsts, voxel))
         bands[band, 0] += 1
         bands[band, 1] += crowd[voxel]
     count = 0
-    for voxel, i in enumerate(chosen):
-        band = _range_band(row(points, i))
-        chosen[count] = i
+    for voxel in range(len(firsts)):
+        band, kept[count] = kept[voxel], voxel
         count += crowd[voxel] * bands[band, 0] >= _SPECK_SHARE * bands[band, 1]
     return count
 

@@ -1,5 +1,6 @@
 """The order in which the search widens: cheap and strict first, forgiving only while nothing fits."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -11,7 +12,15 @@ from solver.scans.levelled import LevelledScan, levellings, plumbed
 from solver.search.breadth import Breadth
 
 # The map is complete and up to date.
-_STRICT = Breadth(most_misses=0.25, slack=0.055, first_tiles=8000, kept_tiles=1000, shortlist=16, most_ties=1000)
+_STRICT = Breadth(
+    most_misses=0.25,
+    slack=0.055,
+    first_tiles=8000,
+    kept_tiles=1000,
+    shortlist=16,
+    most_ties=1000,
+    most_overrun=math.inf,
+)
 # Things have moved, or the far returns are unmapped or thrown off by a small tilt.
 _NEAR = Breadth(most_misses=0.7, slack=0.12, first_tiles=10_000, kept_tiles=400, shortlist=24, near_share=0.6)
 # The scan reaches over the map's edge.

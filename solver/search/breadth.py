@@ -13,6 +13,7 @@ class Breadth:
     kept_tiles: int  # from each level, besides ties
     shortlist: int  # poses, besides ties
     most_ties: int = 150  # past this the place is featureless, and the answer says that rivals remain
+    most_overrun: float = 30  # times `first_tiles`: past this it starts a level coarser than a small scan would like
     near_share: float = 1.0  # probes come from this nearest share of the returns
     forgive_unmapped: bool = False
     upright_only: bool = False

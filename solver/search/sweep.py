@@ -21,6 +21,7 @@ from solver.search.views import Views, first_views
 _TIE_SHARE = 0.02  # of the probes: poses this close to the best are never cut to save work
 _TIED_TILES = 4  # times those otherwise kept: a featureless place ties everywhere
 _ROOMY_STANDS = 6000  # a map with more ground than so many tiles has more ties too, and keeps more in proportion
+_ALIKE_MISSES = 4  # tiles that differ by fewer are followed in any order
 _TILES_PER_CALL = 20_000  # between two looks at the clock
 
 
@@ -89,11 +90,15 @@ def _sweep_level(grid: Grid, probes: Probes, work: Work, breadth: Breadth, deadl
 
 def _finer(grid: Grid, views: Views, tiles: Tiles, step_rad: float) -> tuple[Views, Work]:
     """Each tile's children, at two headings either side of its own."""
-    runs = np.empty((len(tiles.misses), 2), np.int64)
+    order = np.lexsort((tiles.view_number, tiles.misses // _ALIKE_MISSES))
+    tiles, runs = Tiles(*(column[order] for column in tiles)), np.empty((len(order), 2), np.int64)
     children = _empty_tiles(CHILDREN_PER_TILE * len(runs) + 1)
     count = split_tiles(tiles, runs, children.first_cell, children.masks)
-    yaw_rad = (views.yaw_rad[tiles.view_number, None] + [-step_rad / 2, step_rad / 2]).ravel()
-    views = views._replace(yaw_rad=yaw_rad, height_m=np.repeat(views.height_m[tiles.view_number], 2))
+    # Aiming the probes costs as much as several tiles, so neighbours with the same view share one run.
+    firsts = np.flatnonzero(np.diff(tiles.view_number, prepend=-1))
+    runs, view = np.column_stack([runs[firsts, 0], np.maximum.reduceat(runs[:, 1], firsts)]), tiles.view_number[firsts]
+    yaw_rad = (views.yaw_rad[view, None] + [-step_rad / 2, step_rad / 2]).ravel()
+    views = views._replace(yaw_rad=yaw_rad, height_m=np.repeat(views.height_m[view], 2))
     return views, Work(views.in_cells(grid), np.repeat(runs, 2, axis=0), children.first_cell[:count], children.masks)
 
 

@@ -46,8 +46,9 @@ def first_views(
     for level, grid in enumerate(place.pyramid.grids):  # noqa: B007
         headings = max(math.ceil(math.tau * reach_m / grid.cell_m), 8)
         heights = math.ceil((most_m - least_m) / grid.cell_m) + 1
-        affordable = headings * open_share * heights * len(grid.stands) <= breadth.first_tiles
-        if affordable or 2 * grid.cell_m * _CELLS_PER_REACH > reach_m:
+        overrun = headings * open_share * heights * len(grid.stands) / breadth.first_tiles
+        cells_per_reach = _CELLS_PER_REACH if overrun < breadth.most_overrun else _CELLS_PER_REACH / 2
+        if overrun <= 1 or 2 * grid.cell_m * cells_per_reach > reach_m:
             break
     yaw_deg = np.arange(headings) * (360 / headings)
     covered = np.rint(yaw_deg[:, None] + np.linspace(-180, 180, 360 // headings + 2) / headings).astype(int)

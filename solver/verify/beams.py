@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from solver.arrays import Array, Bools, Floats
-from solver.compiled.cells import CellTable, find, key_of, numbers_of
+from solver.arrays import Array, Floats
+from solver.compiled.cells import CellTable, find, key_of
 from solver.compiled.jit import inline, kernel
 from solver.compiled.vectors import Vector, cell_of, length, plus, position, rotated, row, times, unit
 from solver.maps.grids import Grid, is_mapped
@@ -14,6 +14,7 @@ from solver.maps.prepared import PreparedMap
 from solver.maps.rays import first_block, first_filled
 from solver.refine.matching import Matches, Noise, empty_matches, match_patches, reach_along_beams, residual_m, variance
 from solver.scans.levelled import LevelledScan
+from solver.scans.thinning import SeenVoxels
 
 # FITS and the last three are clear verdicts; the gap between them keeps noise from looking like disagreement.
 # A HOLE is a piece of floor or ceiling that the map lacks, which says next to nothing against a pose.
@@ -34,8 +35,7 @@ def judge_returns(
     """(poses, beams) verdicts on where the beams ended."""
     verdicts, grid = np.zeros((len(T_local_level), len(returns)), np.uint8), place.pyramid.grids[_MAPPED_LEVEL]
     T_cells_local, matches = place.pyramid.T_grid_local / grid.cell_m, empty_matches(len(returns))
-    level = scan.voxels.level[numbers_of(scan.voxels.table, returns, place.surface.voxels.voxel_m)]
-    _judge_returns(place.surface, grid, T_cells_local, returns, level, T_local_level, noise, matches, verdicts)
+    _judge_returns(place.surface, grid, T_cells_local, returns, scan.voxels, T_local_level, noise, matches, verdicts)
     return verdicts
 
 
@@ -57,11 +57,12 @@ def _in_mapped_space(grid: Grid, T_cells_local: Floats, at: Vector, inset_cells:
 
 
 @inline
-def _is_in_hole(surface: Surface, T_local_level: Floats, at: Vector, rise_m: float) -> bool:
-    """Whether a level return is floor with nothing mapped under it, or ceiling with nothing over it."""
-    if 0 < rise_m < _LOWEST_CEILING_M:
+def _is_in_hole(surface: Surface, seen: SeenVoxels, T_local_level: Floats, point: Vector, at: Vector) -> bool:
+    """Whether a return is level floor with nothing mapped under it, or ceiling with nothing over it."""
+    per_m = 1 / surface.voxels.voxel_m
+    if 0 < point[2] < _LOWEST_CEILING_M or not seen.level[find(seen.table, key_of(cell_of(times(point, per_m))))]:
         return False
-    per_m, away = 1 / surface.voxels.voxel_m, times(row(T_local_level.T, 2), math.copysign(1.0, rise_m))
+    away = times(row(T_local_level.T, 2), math.copysign(1.0, point[2]))
     return first_filled(surface.voxels, times(at, per_m), away, 0.0, _HOLE_DEPTH_M * per_m)[0] == math.inf
 
 
@@ -71,7 +72,7 @@ def _judge_returns(
     grid: Grid,
     T_cells_local: Floats,
     points: Floats,
-    level: Bools,
+    seen: SeenVoxels,
     poses: Floats,
     noise: Noise,
     matches: Matches,
@@ -90,7 +91,7 @@ def _judge_returns(
             at = plus(beam, position(poses[k]))
             if matches.thickness_m[i] == math.inf:
                 verdicts[k, i] = STRAY if _in_mapped_space(grid, T_cells_local, at, inset_cells) else UNMAPPED
-                if verdicts[k, i] == STRAY and level[i] and _is_in_hole(surface, poses[k], at, points[i, 2]):
+                if verdicts[k, i] == STRAY and _is_in_hole(surface, seen, poses[k], row(points, i), at):
                     verdicts[k, i] = HOLE
                 continue
             spread = variance(noise, matches.thickness_m[i], row(matches.normal, i), beam)

@@ -27,12 +27,13 @@ def check_overhead(place: PreparedMap, standing: Standing) -> Standing:
     scan, best = standing.scan, standing.T_local_level[:1]
     ends = scan.points[np.flatnonzero(is_overhead(scan))[:_BEAMS]]
     heights_m = ends[:, 2] + scan.heights_m[0]
-    verdicts = judge_returns(place, scan, ends, best, standing.noise)
-    strays = ends[(verdicts[0] == STRAY) & (heights_m > _STOCK_SHARE * heights_m.max(initial=0.0))]
+    highest = ends[heights_m > _STOCK_SHARE * heights_m.max(initial=0.0)]
+    strays = highest[judge_returns(place, scan, highest, best, standing.noise)[0] == STRAY]
     per_cell = np.bincount(group(strays, _THING_VOXELS * place.surface.voxels.voxel_m)[0])
     come = per_cell[per_cell >= _THING_RETURNS].sum()
     if come == 0:
         return standing
+    verdicts = np.zeros((1, len(ends)), np.uint8)
     gone = np.count_nonzero(judge_paths(place, scan, ends, best, standing.noise, verdicts) == THROUGH)
     usual = np.interp(place.patchiness, (0, 1), _USUAL_CHANGE)
     return replace(standing, differs_overhead=bool(math.sqrt(come * gone) > usual * len(ends)))
