@@ -20,6 +20,7 @@ from solver.lab.simulate import Simulation, build_world
 from solver.lab.simulate.builder import BLUE, CONCRETE, PLASTER
 from solver.lab.simulate.world import Role
 from solver.result import Status
+from solver.verify.camera import equally_borne_out
 
 
 def yard_with_a_skyline(b):
@@ -88,3 +89,12 @@ def test_near_things_in_the_frame_never_make_a_wrong_pose_confident(points_per_m
     world = built(hall_with_high_ducts, points_per_m2)
     samples = samples_in(standing_within(world, (4, 2), (9, 8)), 50, "beams16", camera=True)
     assert_never_confidently_wrong(localizer_in(world), samples)
+
+
+def test_a_rival_whose_own_edges_show_too_is_not_ruled_out():
+    in_image = np.arange(40) < 20
+    shown_and_absent = [(7, 2), (5, 23), (2, 0), (0, 0)]
+    own = np.array(
+        [(np.arange(40) >= 20 - shown) & (np.arange(40) < 20 + absent) for shown, absent in shown_and_absent]
+    )
+    assert equally_borne_out(own, in_image).tolist() == [True, False, False, False]

@@ -27,6 +27,7 @@ _EDGE_SHOWS = 0.85  # the chance that the image has an edge where the true pose 
 # The best pose must have this share of its own edges in the image, and beat chance by this much. Among dozens of
 # rivals, one fits a frame of somewhere else nearly as well.
 _LEAST_SHOWN, _LEAST_NATS = 0.72, 10.0
+_FEWEST_OWN_EDGES = 5
 _SAMPLES_PER_EDGE = 3.0  # one edge crosses several scan lines
 _FLAT_VOXELS = 0.1
 _CREASE_COSINE = 0.8
@@ -56,11 +57,19 @@ def consult_camera(place: PreparedMap, standing: Standing) -> Standing:
     shown = samples.edge[expected[evidence.argmax()] & (expected.mean(axis=0) <= 0.5)]
     if evidence.max() < _LEAST_NATS or shown.sum() <= _LEAST_SHOWN * len(shown):
         return standing
+    evidence[equally_borne_out(expected & ~expected[evidence.argmax()], samples.edge)] = evidence.max()
     log_odds = standing.log_odds.copy()
     log_odds[:count] += evidence - evidence.max()
     log_odds[:count] -= log_odds[:count].max()
     order = np.argsort(-log_odds, kind="stable")
     return replace(standing, T_local_level=standing.T_local_level[order], log_odds=log_odds[order], by_camera=True)
+
+
+def equally_borne_out(own_edges: Bools, image_edges: Bools) -> Bools:
+    """The rivals whose own edges show too. They see the same things as the best pose, through other voxels."""
+    count = own_edges.sum(axis=1)
+    borne_out: Bools = (count >= _FEWEST_OWN_EDGES) & ((own_edges & image_edges).sum(axis=1) > _LEAST_SHOWN * count)
+    return borne_out
 
 
 @inline
