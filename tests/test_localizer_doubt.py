@@ -100,6 +100,21 @@ def test_a_ring_corridor_is_not_answered_with_its_mirror_image():
     assert_never_confidently_wrong(localizer, samples_in(world, 10))
 
 
+def corridor_with_pilasters(b):
+    """The same after a half turn."""
+    b.hall(70, 3, 3)
+    for x, y in [(x, 0.1) for x in range(5, 36, 6)] + [(x, 2.9) for x in range(35, 66, 6)]:
+        b.box((x, y, 0), (0.4, 0.2, 3), CONCRETE)
+
+
+def test_a_twin_on_a_cells_border_is_not_lost_in_a_long_corridor():
+    world = built(corridor_with_pilasters, 250)
+    localizer, simulation = localizer_in(world), Simulation(world)
+    for index in (6, 40, 110):
+        result = localizer.locate(simulation.sample(index, camera=False).scan)
+        assert (result.status, len(result.hypotheses)) == (Status.AMBIGUOUS, 2)
+
+
 def garage(b, gone=(), people=0):
     """The same after a half turn, but for the cars that have gone."""
     b.hall(32, 20, 2.7)

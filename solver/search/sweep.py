@@ -21,6 +21,8 @@ from solver.search.views import Views, first_views
 _TIE_SHARE = 0.02  # of the probes: poses this close to the best are never cut to save work
 _TIED_TILES = 4  # times those otherwise kept: a featureless place ties everywhere
 _ROOMY_STANDS = 6000  # a map with more ground than so many tiles has more ties too, and keeps more in proportion
+# A pose on a cell's border can miss a whole far wall that its twin hits. A small map can afford the slack for that.
+_SLACK_BY_STANDS = (1000, 4000), (0.08, 0.04)
 _ALIKE_MISSES = 4  # tiles that differ by fewer are followed in any order
 _TILES_PER_CALL = 20_000  # between two looks at the clock
 
@@ -34,7 +36,8 @@ class Proposals(NamedTuple):
 def propose(place: PreparedMap, scan: LevelledScan, up: Floats, breadth: Breadth, deadline: float) -> Proposals:
     grids = place.pyramid.grids
     room = max(len(grids[0].stands) / _ROOMY_STANDS, 1.0)
-    breadth = replace(breadth, kept_tiles=round(breadth.kept_tiles * room))
+    slack = max(breadth.slack, float(np.interp(len(grids[0].stands), *_SLACK_BY_STANDS)))
+    breadth = replace(breadth, kept_tiles=round(breadth.kept_tiles * room), slack=slack)
     probes, reach_m = choose_probes(scan, breadth)
     level, views, step_rad = first_views(place, scan, up, breadth, reach_m)
     grid = grids[level]
