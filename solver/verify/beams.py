@@ -101,8 +101,8 @@ def _judge_returns(
 
 
 @inline
-def _seen_near(seen: CellTable, at: Vector) -> bool:
-    """Whether other beams ended here. Then the surface is there, and this one slipped past it or through a gap."""
+def seen_near(seen: CellTable, at: Vector) -> bool:
+    """Whether a beam ended within a voxel of this place, which is in voxels in the level frame."""
     x, y, z = cell_of(at)
     for place in range(27):
         if find(seen, key_of((x + place % 3 - 1, y + place // 3 % 3 - 1, z + place // 9 - 1))) >= 0:
@@ -122,7 +122,8 @@ def _judge_paths(surface: Surface, seen: CellTable, ends: Floats, poses: Floats,
             distance, end = spared, length(beam) * per_m - spared
             while distance < end:
                 distance = first_block(surface, origin, unit(beam), distance, end, margin)
-                if distance < end and not _seen_near(seen, times(unit(row(ends, i)), distance + 0.5)):
+                # Where other beams ended, the surface is there, and this one slipped past it or through a gap.
+                if distance < end and not seen_near(seen, times(unit(row(ends, i)), distance + 0.5)):
                     verdicts[k, i] = THROUGH
                     break
                 distance += 1.0

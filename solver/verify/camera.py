@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from solver.arrays import Bools, Floats
+from solver.compiled.cells import CellTable
 from solver.compiled.jit import inline, kernel
 from solver.compiled.vectors import Vector, dot, length, minus, plus, position, rotated, row, times
 from solver.geometry import is_rigid
@@ -18,6 +19,7 @@ from solver.maps.prepared import PreparedMap
 from solver.maps.rays import first_filled
 from solver.maps.voxels import nearest_corner, rank_of
 from solver.scans.frame import sample_frame
+from solver.verify.beams import seen_near
 from solver.verify.contest import Standing
 
 _CONTENDER = math.log(0.01)  # log-odds; the camera never revives a pose that the LiDAR has ruled out
@@ -45,10 +47,12 @@ def consult_camera(place: PreparedMap, standing: Standing) -> Standing:
     samples = sample_frame(camera) if is_rigid(np.asarray(camera.T_base_camera, float)) else None
     if samples is None:
         return standing
-    T_local_camera = standing.T_local_level[:count] @ standing.scan.T_level_base @ camera.T_base_camera
+    T_level_camera = standing.scan.T_level_base @ camera.T_base_camera
+    T_local_camera = standing.T_local_level[:count] @ T_level_camera
     expected = np.zeros((count, len(samples.edge)), bool)
     farthest_m = min(float(np.linalg.norm(place.pyramid.extent_m)), _FARTHEST_M)
-    _map_edges(place.surface, T_local_camera, samples.directions, farthest_m, expected)
+    seen = standing.scan.voxels.table
+    _map_edges(place.surface, seen, T_level_camera, T_local_camera, samples.directions, farthest_m, expected)
     expected &= samples.paired & ~expected.all(axis=0)
 
     chance = np.clip(samples.edge[samples.paired].mean(), 0.1, 0.6)
@@ -83,6 +87,11 @@ def _look(surface: Surface, origin: Vector, direction: Vector, farthest: float) 
 
 
 @inline
+def _depth(hit: _Hit, origin: Vector) -> float:
+    return math.inf if hit[2] == _SKY else length(minus(hit[0], origin))
+
+
+@inline
 def _edge_between(a: _Hit, b: _Hit) -> bool:
     if a[2] == _SKY or b[2] == _SKY:
         return a[2] != b[2]
@@ -94,13 +103,25 @@ def _edge_between(a: _Hit, b: _Hit) -> bool:
 
 
 @kernel
-def _map_edges(surface: Surface, poses: Floats, directions: Floats, farthest_m: float, edges: Bools) -> None:
+def _map_edges(
+    surface: Surface,
+    seen: CellTable,
+    T_level_camera: Floats,
+    poses: Floats,
+    directions: Floats,
+    farthest_m: float,
+    edges: Bools,
+) -> None:
+    """Leaves out the edges of what the LiDAR saw. All rivals agree on those, but for how the voxels fall."""
     per_m = 1 / surface.voxels.voxel_m
+    eye = times(position(T_level_camera), per_m)
     for k in range(len(poses)):
         origin = times(position(poses[k]), per_m)
         previous = (origin, origin, _SKY)
         for i in range(len(directions)):
             hit = _look(surface, origin, rotated(poses[k], row(directions, i)), farthest_m * per_m)
-            if i > 0:
-                edges[k, i - 1] = _edge_between(previous, hit)
+            if i > 0 and _edge_between(previous, hit):
+                before, after = _depth(previous, origin), _depth(hit, origin)
+                nearer = times(row(directions, i - 1 if before < after else i), min(before, after))
+                edges[k, i - 1] = not seen_near(seen, plus(eye, rotated(T_level_camera, nearer)))
             previous = hit
