@@ -26,6 +26,7 @@ from solver.lab.simulate.places import props
 from solver.lab.simulate.rays import RayCaster
 from solver.lab.simulate.world import Role
 from solver.result import Status
+from solver.verify.fit import Fit
 
 
 def test_a_symmetric_room_is_ambiguous_and_lists_the_rival():
@@ -201,3 +202,10 @@ def test_a_room_that_the_survey_barely_saw_is_not_taken_for_a_well_mapped_one():
     simulation = Simulation(build_world("apartment"), conditions=["surveyed"])
     samples = [simulation.sample(index, camera=False) for index in range(12)]
     assert_never_confidently_wrong(Localizer(simulation.map_points()), samples)
+
+
+def test_stray_returns_halve_the_lead_of_a_pose_that_reaches_far_over_the_maps_edge():
+    inside = Fit(0.98, 0.02, through=0, unmapped=0, upright_on_map=0.98, upright_stray=0.02, high_stray=0, patchiness=0)
+    over_edge = replace(inside, on_map=0.48, unmapped=0.5)
+    assert inside.credence == replace(over_edge, stray=0).credence == 1
+    assert over_edge.credence == pytest.approx(0.44, abs=0.01)

@@ -23,6 +23,7 @@ _EVEN_HIGH_STRAY, _HIGH_STRAY_SCALE = (0.06, 0.4), 0.007
 _EVEN_ON_MAP, _ON_MAP_SCALE = 0.3, 0.025
 _EVEN_THROUGH, _THROUGH_SCALE = 0.095, 0.007
 _CREDENCE_BY_STRAY = (0.08, 0.22), (1.0, 0.35)
+_INCOMPLETE_UNMAPPED = 0.05  # with this share of the returns unmapped, an even map counts like one full of holes
 
 
 @dataclass(frozen=True)
@@ -62,9 +63,10 @@ class Fit:
     def credence(self) -> float:
         """The share of its lead over rivals that the pose keeps.
 
-        If many returns end in a map's holes, the true place may be poorly mapped, and fit worse than a look-alike.
+        Stray returns on an incomplete map suggest that the true place is poorly mapped, and fits worse than its twin.
         """
-        return float(np.interp(self.stray * self.patchiness, *_CREDENCE_BY_STRAY))
+        incomplete = self.patchiness + (1 - self.patchiness) * self.unmapped / _INCOMPLETE_UNMAPPED
+        return float(np.interp(self.stray * incomplete, *_CREDENCE_BY_STRAY))
 
     @property
     def fair(self) -> bool:

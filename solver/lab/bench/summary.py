@@ -70,7 +70,7 @@ def score_interval(losses_by_world: Sequence[Sequence[float]]) -> tuple[float, f
     weights /= weights.sum(axis=1, keepdims=True)
     tail = (1 - CONFIDENCE) / 2
     worst, best = np.quantile(weights @ np.append(losses, 1), 1 - tail), np.quantile(weights[:, :-1] @ losses, tail)
-    return 100 * (1 - float(worst)), 100 * (1 - float(best))
+    return 100 * max(1 - float(worst), 0.0), 100 * (1 - float(best))
 
 
 def random_score(map_path: Path, true_positions: Floats) -> float:
