@@ -10,10 +10,13 @@ from scipy.spatial.transform import Rotation
 
 from solver.compiled.bits import COLUMNS, ROWS
 from solver.geometry import about_z, rigid
+from solver.maps.grids import Grid
 from solver.refine.steps import take_step
+from solver.search.breadth import Breadth
 from solver.search.lanes import BATCH, Probes, Tiles, Work, sweep_tiles
 from solver.search.suppression import distinct
 from solver.search.survivors import CHILDREN_PER_TILE, split_tiles
+from solver.search.sweep import _sweep_level
 
 CELLS = (96, 48, 6)
 
@@ -74,6 +77,14 @@ def test_the_sweep_drops_only_what_trails_the_best_so_far_by_more_than_the_slack
     least = misses.min(axis=(1, 2))
     tiles = swept(bits, probes, work, 64, slack, 20)
     assert np.array_equal(tiles.misses, least[least <= np.minimum.accumulate(least) + slack])
+
+
+def test_a_level_on_which_every_tile_ties_keeps_some_and_says_that_it_cut_the_rest():
+    bits, probes, work, _ = random_sweep(np.random.default_rng(0), 64)
+    work = work._replace(views=np.repeat(work.views, 20, axis=0), runs=np.repeat(work.runs, 20, axis=0))
+    breadth = Breadth(1.0, 0.15, first_tiles=1000, kept_tiles=2, shortlist=4)
+    tiles, complete = _sweep_level(Grid(1.0, 0 * bits, work.first_cell, work.masks), probes, work, breadth, np.inf)
+    assert (tiles.misses.tolist(), complete) == ([64] * 8, False)
 
 
 @given(seeds, st.sampled_from([0.0, 0.01, 0.3, 1.0]))

@@ -81,7 +81,7 @@ def _sweep_level(grid: Grid, probes: Probes, work: Work, breadth: Breadth, deadl
         misses, most = tiles.misses[order], _TIED_TILES * breadth.kept_tiles
         if len(misses) > breadth.kept_tiles:
             bounds[MOST_MISSES] = min(bounds[MOST_MISSES], max(misses[breadth.kept_tiles] - 1, misses[0] + tie_slack))
-        order = order[misses <= bounds[MOST_MISSES]]
+        order = order[misses <= np.maximum(bounds[MOST_MISSES], misses[:1])]  # crowding never costs the best
         if len(order) > most:
             order, bounds[MOST_MISSES], crowded_from = order[:most], misses[most] - 1, misses[most]
         kept = Tiles(*(column[order] for column in tiles))
