@@ -49,9 +49,10 @@ def attempts(place: PreparedMap, scan: Scan) -> Iterator[Attempt]:
             yield Attempt(levelled, up, (_STRICT,), thorough=False)
     for levelled, up in frames[:_FORGIVEN_FRAMES]:
         yield Attempt(levelled, up, (_NEAR, _OVER_EDGE), thorough=True)
-    if cleared := without_bystanders(frames[0][0], voxel_m):
-        yield Attempt(cleared, frames[0][1], (_STRICT,), thorough=False)
-    if levelled.scan.gravity_in_base is None:
-        levelled = plumbed(frames[0][0], voxel_m)
-        yield from (Attempt(levelled, up, (_STRICT, _NEAR), thorough=True) for up in place.verticals)
-    yield Attempt(*frames[0], (_UPRIGHT, _ANYTHING), thorough=True)
+    likeliest, likeliest_up = frames[0]
+    if cleared := without_bystanders(likeliest, voxel_m):
+        yield Attempt(cleared, likeliest_up, (_STRICT,), thorough=False)
+    if likeliest.scan.gravity_in_base is None:
+        plumb = plumbed(likeliest, voxel_m)
+        yield from (Attempt(plumb, up, (_STRICT, _NEAR), thorough=True) for up in place.verticals)
+    yield Attempt(likeliest, likeliest_up, (_UPRIGHT, _ANYTHING), thorough=True)
