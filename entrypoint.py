@@ -42,7 +42,7 @@ def compile_shipped_kernels() -> None:
     """A step of the image's build. Compiling runs the kernels, so it covers the targets that the builder can run."""
     for target in supported_targets():
         environment = os.environ | numba_environment(target, SHIPPED_KERNELS / target)
-        command = [sys.executable, "-c", "from solver.kernels import compile_all; compile_all()"]
+        command = [sys.executable, "-c", "from solver.runner.warmup import compile_all; compile_all()"]
         subprocess.run(command, env=environment, cwd=SHIPPED_KERNELS.parent, check=True)
 
 

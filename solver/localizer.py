@@ -4,20 +4,20 @@ import numpy as np
 
 from solver.arrays import Floats
 from solver.errors import ScanError
-from solver.maps.prepared import prepare_map
-from solver.refine.align import align
-from solver.refine.matching import learn_noise
-from solver.refine.polish import polish
 from solver.result import Hypothesis, MapPoints, Measured, Result, Trace
 from solver.scan import Scan
-from solver.scans.levelled import LevelledScan, levellings
-from solver.search.attempts import attempts
-from solver.search.shortlist import shortlist
 from solver.stopwatch import Stopwatch
-from solver.verify.camera import consult_camera
-from solver.verify.contest import Standing, finalists, run_contest
-from solver.verify.decision import rank, status_of
-from solver.verify.overhead import check_overhead
+from solver.sweep.alignment.align import align
+from solver.sweep.alignment.matching import learn_noise
+from solver.sweep.alignment.polish import polish
+from solver.sweep.evidence.camera import consult_camera
+from solver.sweep.evidence.contest import Standing, finalists, run_contest
+from solver.sweep.evidence.decision import rank, status_of
+from solver.sweep.evidence.overhead import check_overhead
+from solver.sweep.maps.prepared import prepare_map
+from solver.sweep.scans.levelled import LevelledScan, levellings
+from solver.sweep.search.attempts import attempts
+from solver.sweep.search.shortlist import shortlist
 
 _Y_UP_HINT = " The map seems to have y up; if so, give it --map-up y."
 

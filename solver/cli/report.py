@@ -60,7 +60,7 @@ def write_report(
     memory_budget_bytes: int | None = None,
 ) -> None:
     """Writes the page for `file`, a predictions.json or a submission."""
-    from solver.scoring.report import Sources, render_report  # slow to import, so not before the scans are solved
+    from solver.report import Sources, render_report  # slow to import, so not before the scans are solved
 
     answers: Mapping[str, Prediction | Sequence[Guess]]
     if file.suffix.lower() == ".json":

@@ -8,13 +8,13 @@ from contextlib import suppress
 from importlib import import_module
 from threading import Thread
 
-from solver import kernels
+from solver.sweep.kernels import cache
 
 
 def ensure_compiled() -> None:
-    if kernels.is_compiled():
+    if cache.is_compiled():
         return
-    folder = kernels.cache_folder()
+    folder = cache.cache_folder()
     logging.getLogger("solver").warning("Compiling the kernels into %s. This takes up to a minute, once.", folder)
     environment = os.environ | {"SOLVER_CACHE_DIR": str(folder.parent), "PYTHONPATH": os.pathsep.join(sys.path)}
     command = [sys.executable, "-P", "-m", __name__]
@@ -41,4 +41,4 @@ def _exit_with_parent() -> None:
 
 if __name__ == "__main__":
     Thread(target=_exit_with_parent, daemon=True).start()
-    kernels.compile_all()
+    import_module("solver.runner.warmup").compile_all()

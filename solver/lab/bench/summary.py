@@ -12,7 +12,7 @@ from solver.arrays import Floats
 from solver.geometry import UP
 from solver.lab.bench.trial import Trial
 from solver.loss import PoseError
-from solver.scoring.report.view import MapSample
+from solver.report.view import MapSample
 
 CONFIDENCE = 0.95
 DRAWS = 4000  # of the bootstrap, and of random guesses for each scan

@@ -72,7 +72,7 @@ def _loaded(contender: Contender) -> Callable[..., Method]:
     """The method's constructor. Imports and the loading of compiled kernels belong to neither the map nor a scan."""
     construct = load_method(contender.method)
     if METHODS[contender.method].has_kernels:
-        from solver.kernels import compile_all
+        from solver.runner.warmup import compile_all
 
         compile_all()
     if contender.variant:

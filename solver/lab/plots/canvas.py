@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 from io_schema.clouds import open_cloud
 from io_schema.files import write_atomically
 from solver.geometry import UP
-from solver.scoring.report.pictures import top_view
-from solver.scoring.report.view import MapSample
+from solver.report.pictures import top_view
+from solver.report.view import MapSample
 
 MAP_POINTS = 2_000_000  # enough for walls to show in the largest maps
 MAP_PIXELS = 500_000

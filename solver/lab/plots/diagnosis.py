@@ -10,7 +10,7 @@ from solver.arrays import Floats
 from solver.lab.diagnose.causes import Cause
 from solver.lab.diagnose.diagnosis import Diagnosis
 from solver.lab.plots.canvas import draw_map, literal, new_figure
-from solver.scoring.report.view import View
+from solver.report.view import View
 
 STYLES = {
     Cause.SOLVED: ("#009e73", "o"),

@@ -1,0 +1,5 @@
+"""The report: one HTML page that shows a run, and works offline."""
+
+from solver.report.page import Sources, render_report
+
+__all__ = ["Sources", "render_report"]

@@ -1,5 +1,0 @@
-"""The report: one HTML page that shows a run, and works offline."""
-
-from solver.scoring.report.page import Sources, render_report
-
-__all__ = ["Sources", "render_report"]

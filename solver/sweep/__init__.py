@@ -1,0 +1,1 @@
+"""The insides of the `sweep` method. Nothing here reads or writes the user's files."""
