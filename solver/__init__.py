@@ -4,18 +4,39 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from solver.camera import Camera
     from solver.errors import SolverError
     from solver.localizer import Localizer
-    from solver.result import Hypothesis, Result, Status
-    from solver.scan import BeamPattern, Camera, Scan
+    from solver.loss import Tolerance
+    from solver.prior import Prior
+    from solver.result import Evidence, Hypothesis, Result, Status
+    from solver.scan import BeamPattern, Scan
+    from solver.tracker import Tracker
 
-__all__ = ["BeamPattern", "Camera", "Hypothesis", "Localizer", "Result", "Scan", "SolverError", "Status"]
+__all__ = [
+    "BeamPattern",
+    "Camera",
+    "Evidence",
+    "Hypothesis",
+    "Localizer",
+    "Prior",
+    "Result",
+    "Scan",
+    "SolverError",
+    "Status",
+    "Tolerance",
+    "Tracker",
+]
 
 _MODULES = {
+    "camera": ("Camera",),
     "errors": ("SolverError",),
     "localizer": ("Localizer",),
-    "result": ("Hypothesis", "Result", "Status"),
-    "scan": ("BeamPattern", "Camera", "Scan"),
+    "loss": ("Tolerance",),
+    "prior": ("Prior",),
+    "result": ("Evidence", "Hypothesis", "Result", "Status"),
+    "scan": ("BeamPattern", "Scan"),
+    "tracker": ("Tracker",),
 }
 
 

@@ -27,6 +27,19 @@ class Hypothesis:
 
 
 @dataclass(frozen=True)
+class Evidence:
+    """The figures behind an answer. The four shares are of the beams that judged its first pose, and sum to 1."""
+
+    on_map: float  # ended on a mapped surface
+    in_free_space: float  # ended where the map is known to be empty
+    unmapped: float  # ended where the map says nothing
+    through: float  # passed through a mapped surface
+    log_likelihood_ratio: float  # nats for that pose against "somewhere that the map does not show"
+    elsewhere_probability: float  # that the robot is at none of the poses found
+    ties_cut: bool  # whether poses as good as those listed were left out, for lack of room or time
+
+
+@dataclass(frozen=True)
 class Result:
     status: Status
     hypotheses: tuple[Hypothesis, ...]  # the pose to submit, then its rivals by falling probability
@@ -35,6 +48,7 @@ class Result:
     covariance: Floats | None = None
     hurried: bool = False  # a time limit cut the work short, so more time may change the answer
     stage_seconds: dict[str, float] = field(default_factory=dict)
+    evidence: Evidence | None = None  # the reference methods have none
 
     @property
     def T_map_base(self) -> Floats:

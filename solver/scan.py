@@ -1,11 +1,11 @@
 """What the robot saw: one sweep, its calibration, and a camera frame if there is one."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from solver.arrays import Array, Bools, Floats
+from solver.arrays import Bools, Floats
+from solver.camera import Camera
 
 
 @dataclass(frozen=True)
@@ -21,16 +21,6 @@ class BeamPattern:
 
 
 @dataclass(frozen=True)
-class Camera:
-    """A pinhole camera and the frame that it took during the sweep."""
-
-    K: Floats  # (3, 3), for the optical frame
-    T_base_camera: Floats  # (4, 4); the camera frame is x forward, y left, z up
-    load_image: Callable[[], Array | None]  # (height, width, 3) uint8, or None if unreadable; called only when needed
-    distortion: Floats = field(default_factory=lambda: np.zeros(5))  # k1 k2 p1 p2 k3
-
-
-@dataclass(frozen=True)
 class Scan:
     """One sweep. Only `points` is needed; NaN, infinite and (0, 0, 0) returns are ignored."""
 
@@ -39,6 +29,9 @@ class Scan:
     gravity_in_base: Floats | None = None  # (3,), any length; if absent, it is measured from the sweep
     pattern: BeamPattern | None = None
     camera: Camera | None = None
+    times_s: Floats | None = None  # (n,) when each point was taken, in seconds after the moment that the pose is for
+    stamp_s: float | None = None  # that moment, on any clock; only a tracker needs it
+    T_odom_base: Floats | None = None  # (4, 4) the odometry's pose at that moment; only a tracker uses it
 
 
 def is_return(points: Floats) -> Bools:

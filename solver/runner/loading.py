@@ -24,7 +24,8 @@ from io_schema.scenario import (
     ScenarioMeta,
 )
 from solver.arrays import Array
-from solver.scan import BeamPattern, Camera, Scan
+from solver.camera import Camera
+from solver.scan import BeamPattern, Scan
 
 
 def load_scan(folder: Path, *, use_camera: bool = True) -> Scan:

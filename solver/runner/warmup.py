@@ -3,8 +3,9 @@
 import numpy as np
 
 from solver.arrays import Floats
+from solver.camera import Camera
 from solver.localizer import Localizer
-from solver.scan import BeamPattern, Camera, Scan
+from solver.scan import BeamPattern, Scan
 from solver.sweep.kernels.cache import mark_compiled
 
 

@@ -9,6 +9,7 @@ from zlib import crc32
 import numpy as np
 
 from solver.arrays import Floats
+from solver.camera import Camera
 from solver.lab.simulate import frames
 from solver.lab.simulate.changes import changed
 from solver.lab.simulate.conditions import settings_for
@@ -17,7 +18,7 @@ from solver.lab.simulate.mapping import sample_surfaces, survey
 from solver.lab.simulate.rays import RayCaster
 from solver.lab.simulate.standing import Ground, random_lean
 from solver.lab.simulate.world import World, placement
-from solver.scan import Camera, Scan
+from solver.scan import Scan
 
 GRAVITY = np.array([0.0, 0.0, -9.81])
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from solver.arrays import Array, Bools, Floats, Ints
-from solver.scan import Camera
+from solver.camera import Camera
 
 _LINES = 24  # rows, and as many columns
 _INSET_RAD = 0.009  # a sample stands at least this far from its edge, which forgives a small error in the heading
