@@ -14,7 +14,7 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 OPEN3D_LIBRARIES := libegl1 libgl1 libgomp1 libusb-1.0-0 libx11-6
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
-LOCK := uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --generate-hashes --no-header
+LOCK := uv pip compile pyproject.toml --extra all --quiet --universal --python-version 3.11 --generate-hashes --no-header
 
 .PHONY: score test lint bench picture lock kernels open3d
 
@@ -41,7 +41,7 @@ picture: $(VENV)/dev.done kernels
 
 lock:
 	$(LOCK) -o requirements.txt
-	$(LOCK) --extra dev --constraint requirements.txt -o requirements-dev.txt
+	$(LOCK) --group dev --constraint requirements.txt -o requirements-dev.txt
 
 kernels: $(VENV)/runtime.done
 	@$(BIN)/python -c 'from solver.runner.precompile import ensure_compiled; ensure_compiled()'

@@ -25,6 +25,8 @@ COMMANDS = {
     "bench": "Compare methods over many worlds.",
     "diagnose": "Find out why scans failed, given ground truth.",
 }
+_IN_LAB = 'which the extra `lab` brings: run pip install ".[lab]" in the project\'s folder'
+OPTIONAL_MODULES = {"open3d": _IN_LAB, "small_gicp": _IN_LAB}
 # Workers are threads, one a scan. A library's own threads would compete with them and reorder sums.
 THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "OMP_NUM_THREADS")
 COLLECT_EVERY = 10_000  # new objects; at Python's 700, searching the imports for cycles is a tenth of a short run
@@ -59,6 +61,10 @@ class LazyGroup(click.Group):
             return super().invoke(ctx)
         except (InputError, SolverError) as error:
             raise click.ClickException(str(error)) from error
+        except ModuleNotFoundError as error:
+            if error.name not in OPTIONAL_MODULES:
+                raise
+            raise click.ClickException(f"this needs {error.name}, {OPTIONAL_MODULES[error.name]}") from error
 
 
 def is_command_or_group_option(word: str) -> bool:
