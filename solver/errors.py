@@ -19,3 +19,7 @@ class BudgetError(SolverError):
     def __init__(self, message: str, needed_bytes: float) -> None:
         super().__init__(message)
         self.needed_bytes = needed_bytes
+
+    def __reduce__(self) -> tuple[type["BudgetError"], tuple[str, float]]:
+        """Unpickling calls the class with `args` alone, and a pool of processes hangs if that fails."""
+        return type(self), (str(self), self.needed_bytes)
