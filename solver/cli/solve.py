@@ -54,7 +54,7 @@ Examples:
 @click.option(
     "--time-budget",
     "time_budget_s",
-    type=options.parse_seconds,
+    type=options.parse_positive,
     metavar="SECONDS",
     default=DEFAULT_TIME_BUDGET_S,
     show_default=True,

@@ -5,7 +5,7 @@ import os
 import pytest
 
 import entrypoint
-from solver.cli.options import parse_direction, parse_seconds, parse_size
+from solver.cli.options import parse_direction, parse_positive, parse_size
 from solver.runner.machine import available_cpus, available_memory_bytes
 
 MEMINFO = {"proc/meminfo": "MemTotal: 64000000 kB\nMemAvailable: 32000000 kB\n"}
@@ -61,8 +61,8 @@ def test_option_values(parse, text, value):
     [
         (parse_size, "-1G"),
         (parse_size, "lots"),
-        (parse_seconds, "nan"),
-        (parse_seconds, "0"),
+        (parse_positive, "nan"),
+        (parse_positive, "0"),
         (parse_direction, "0,0,0"),
         (parse_direction, "up"),
     ],
