@@ -15,6 +15,7 @@ MAX_GUESSES = 3  # the organizers' scorer rejects a file with a fourth
 WEIGHT_TOLERANCE = 1e-6  # theirs, on the sum of a scenario's weights
 
 StatusName = Literal["confident", "ambiguous", "no_match", "failed"]
+Share = Annotated[float, Field(ge=0, le=1)]
 Row6 = Annotated[tuple[float, ...], Field(min_length=6, max_length=6)]
 
 
@@ -31,6 +32,18 @@ class PredictedPose(Guess):
     probability: float = Field(ge=0, le=1, description="The probability that this pose is right.")
 
 
+class EvidenceFigures(Model):
+    """The figures behind an answer. The four shares are of the beams that judged its first pose, and sum to 1."""
+
+    on_map: Share = Field(description="Beams that ended on a mapped surface.")
+    in_free_space: Share = Field(description="Beams that ended where the map is known to be empty.")
+    unmapped: Share = Field(description="Beams that ended where the map says nothing.")
+    through: Share = Field(description="Beams that passed through a mapped surface.")
+    log_likelihood_ratio: float = Field(description="Nats for the pose against somewhere that the map does not show.")
+    elsewhere_probability: Share = Field(description="The probability that the robot is at none of the poses found.")
+    ties_cut: bool = Field(description="Whether poses as good as those listed were left out, for lack of room or time.")
+
+
 class Prediction(Model):
     """The answer for one scenario."""
 
@@ -43,6 +56,7 @@ class Prediction(Model):
         description="6 x 6, of the first pose: x, y, z in metres, then rotation about x, y, z in radians, "
         "all along the map's axes.",
     )
+    evidence: EvidenceFigures | None = Field(default=None, description="Null if failed, and for the reference methods.")
 
     @model_validator(mode="after")
     def _check_weights(self) -> Self:

@@ -14,11 +14,12 @@ import numpy as np
 
 from io_schema.clouds import write_cloud
 from solver.errors import BudgetError, ScanError
-from solver.result import Hypothesis, Measured, Result, Status
+from solver.result import Evidence, Hypothesis, Measured, Result, Status
 from solver.runner.methods import METHODS, Listing
 
 UTM_M = np.array([512_345.6789, 5_432_109.8765, 123.4567])
 MAP_POINTS = np.arange(30, dtype=np.float32).reshape(10, 3)
+TIES = 700
 CALIBRATION = {"T_base_lidar": np.eye(4).tolist(), "gravity_in_base": [0, 0, -9.81]}
 
 
@@ -27,6 +28,7 @@ class Order(IntEnum):
     HANG = 1
     REFUSE = 2
     CRASH = 3
+    TIE = 4
 
 
 def true_pose(number):
@@ -60,7 +62,10 @@ class Scripted:
             raise ZeroDivisionError("a fault of the method")
         guesses = tuple(Hypothesis(true_pose(int(number) + 50 * k), p) for k, p in enumerate((0.5, 0.2, 0.1, 0.05)))
         reason = "with a camera" if scan.camera else "without a camera"
-        return Result(Status.AMBIGUOUS, guesses, reason, np.eye(6) * 1e-6, stage_seconds={"search": 0.25})
+        if order == Order.TIE:
+            guesses = tuple(Hypothesis(true_pose(k), 1 / TIES) for k in range(TIES))
+        evidence = Evidence(*np.float32([0.5, 0.25, 0.125, 0.125, 12, 0.0625]), np.bool_(order == Order.TIE))
+        return Result(Status.AMBIGUOUS, guesses, reason, np.eye(6) * 1e-6, False, {"search": 0.25}, evidence)
 
 
 def write_scenario(folder, number=0, order=Order.ANSWER, **calibration):

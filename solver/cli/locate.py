@@ -94,6 +94,11 @@ def _as_rows(prediction: Prediction) -> list[tuple[str, str]]:
     else:
         rows.append(("uncertainty", f"{_numbers(facts['position_sigma_m'])} m along x y z (one sigma)"))
         rows.append(("", f"{_numbers(facts['rotation_sigma_deg'])} deg about x y z"))
+    if evidence := prediction.evidence:
+        shares = (evidence.on_map, evidence.in_free_space, evidence.unmapped, evidence.through)
+        rows.append(
+            ("beams", "{:.0%} on the map, {:.0%} in free space, {:.0%} unmapped, {:.0%} through".format(*shares))
+        )
     for label, row in zip(("T_map_lidar", "", "", ""), best.T_map_base, strict=True):
         rows.append((label, " ".join(f"{value:z12.9f}" for value in row[:3]) + f" {row[3]:z13.4f}"))
     for rival in rivals[:MAX_RIVALS_SHOWN]:

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from commands import invoke
 from PIL import Image
-from scripted import UTM_M, Order, start_process, true_pose, write_data, write_scenario
+from scripted import TIES, UTM_M, Order, start_process, true_pose, write_data, write_scenario
 
 from io_schema.layout import find_dataset
 from io_schema.predictions import read_predictions
@@ -74,6 +74,24 @@ def test_the_files_hold_exact_poses_and_match_the_schema(solver, data):
     assert np.array_equal(guesses[0].T_map_base, pose)
     record = read_run_record(data / "output/run.json")
     assert (record.ending, record.constants["points"].value, record.stage_seconds["search"]) == ("complete", 10, 1)
+
+
+def test_the_evidence_and_every_tied_rival_reach_the_files(solver, data):
+    sweep = write_scenario(data / "scenarios/000000", order=Order.TIE) / "lidar.pcd"
+    solver(data)
+    written = json.loads((data / "output/predictions.json").read_text())["predictions"][0]
+    for entry in (written, json.loads(solver("locate", data / "map", sweep, "--json"))):
+        assert len(entry["hypotheses"]) == TIES
+        assert entry["evidence"] == {
+            "on_map": 0.5,
+            "in_free_space": 0.25,
+            "unmapped": 0.125,
+            "through": 0.125,
+            "log_likelihood_ratio": 12,
+            "elsewhere_probability": 0.0625,
+            "ties_cut": True,
+        }
+    assert len(read_submission(data / "output/submission.txt")["000000"]) == 3
 
 
 def test_the_organizers_call_names_the_submission(solver, data, tmp_path):
