@@ -59,9 +59,10 @@ def simulate(
     from tqdm import tqdm
 
     from solver.lab.simulate import GROUPS, Simulation, build_world, load_world, write_folder
+    from solver.lab.simulate.conditions import settings_for
     from solver.lab.simulate.folder import require_empty
 
-    if density is not None and "surveyed" in conditions:
+    if density is not None and settings_for(conditions).surveyor:
         raise click.UsageError("--density does not apply to a surveyed map, whose sweeps set the density")
     folders = {name: out / name for name in GROUPS[world]} if world in GROUPS else {world: out}
     require_empty(out)

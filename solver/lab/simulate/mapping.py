@@ -1,23 +1,19 @@
-"""Two ways to a map. Both draw fresh points from the triangles, so a map shares nothing random with any scan."""
+"""Two ways to a map, and gaps in it. Both draw fresh points from the triangles, never from a scan's."""
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from solver.arrays import Floats
-from solver.geometry import moved
-from solver.lab.simulate.conditions import SimulationError
-from solver.lab.simulate.lidar import SURVEYOR, sweep
+from solver.geometry import moved, rigid
+from solver.lab.simulate.conditions import SimulationError, Surveyor
+from solver.lab.simulate.lidar import sweep
 from solver.lab.simulate.rays import RayCaster
 from solver.lab.simulate.standing import Ground
 from solver.lab.simulate.world import World
 
 MOST_POINTS = 200_000_000  # 4.8 GB in float64
 PIECE_POINTS = 1 << 15  # the temporaries stay in the processor's cache
-SURVEY_M2_PER_SWEEP = 20.0
-SURVEY_SWEEPS = (10, 300)  # least and most
-SURVEY_RANGE_NOISE_M = 0.025
-SURVEY_SHIFT_M = 0.015  # each sweep's error of registration, which thickens the walls
-SURVEY_TURN_DEG = 0.08
+GAP_SHARE = 0.45  # of the map's points, that lie beyond the edge of a gap
 
 
 def sample_surfaces(world: World, rng: np.random.Generator) -> Floats:
@@ -36,16 +32,23 @@ def sample_surfaces(world: World, rng: np.random.Generator) -> Floats:
     return points
 
 
-def survey(world: World, rng: np.random.Generator) -> Floats:
-    """A map as SLAM leaves it: dense near the surveyor, thick-walled, and with holes where nothing was seen."""
+def survey(world: World, surveyor: Surveyor, rng: np.random.Generator) -> Floats:
+    """Merged sweeps, not thinned: dense near where they were taken, and with holes where nothing was seen."""
     caster = RayCaster(world)
     ground = Ground(caster)
     sweeps = []
-    for _ in range(int(np.clip(ground.area_m2 / SURVEY_M2_PER_SWEEP, *SURVEY_SWEEPS))):
-        T_world_lidar = ground.pose(SURVEYOR.height_m, rng)
-        error = np.eye(4)
-        error[:3, :3] = Rotation.from_rotvec(rng.normal(0, SURVEY_TURN_DEG, 3), degrees=True).as_matrix()
-        error[:3, 3] = rng.normal(0, SURVEY_SHIFT_M, 3)
-        returns = sweep(caster, SURVEYOR, T_world_lidar, SURVEY_RANGE_NOISE_M, rng)
-        sweeps.append(moved(world.T_map_world @ T_world_lidar @ error, returns))
+    for _ in range(int(np.clip(ground.area_m2 / surveyor.m2_per_sweep, *surveyor.sweeps))):
+        T_world_lidar = ground.pose(surveyor.lidar.height_m, rng)
+        turn = Rotation.from_rotvec(rng.normal(0, surveyor.turn_deg, 3), degrees=True)
+        error = rigid(turn.as_matrix(), rng.normal(0, surveyor.shift_m, 3))
+        returns = sweep(caster, surveyor.lidar, T_world_lidar, surveyor.range_noise_m, rng)
+        sweeps.append(moved(world.T_map_world @ T_world_lidar @ error, returns.points))
     return np.concatenate(sweeps)
+
+
+def with_gap(points: Floats, world: World, kept_share: float, rng: np.random.Generator) -> Floats:
+    """The map, with only `kept_share` of its points left beyond a random upright plane."""
+    bearing = rng.uniform(0, 2 * np.pi)
+    across_m = points @ (world.T_map_world[:3, :3] @ [np.cos(bearing), np.sin(bearing), 0])
+    before = across_m < np.quantile(across_m, 1 - GAP_SHARE)
+    return np.asarray(points[before | (rng.random(len(points)) < kept_share)])

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from solver.arrays import Bools, Floats
+from solver.arrays import Bools, Floats, Ints
 from solver.geometry import UP
 from solver.lab.simulate.conditions import SimulationError
 from solver.lab.simulate.rays import MISS, RayCaster
@@ -13,6 +13,7 @@ CLEARANCE_M = 0.6  # just beyond a LiDAR's blind zone
 HEADROOM_M = 1.9
 BODY_HEIGHTS_M = np.array([0.25, 0.7, 1.0, 1.6])  # where the clearance is checked
 STEP_M = 0.25  # the most that the ground may rise or fall within the clearance
+SLOPE_REACH_M = 0.9  # the same over the few metres that a robot looks ahead
 TRIES_AT_ONCE = 32
 MOST_BATCHES = 200
 
@@ -25,7 +26,7 @@ class Ground:
 
     def __init__(self, caster: RayCaster) -> None:
         self._caster = caster
-        self._normals = caster.world.normals
+        self._normals = caster.normals
         self._faces = np.flatnonzero(caster.world.roles == Role.GROUND)
         if not len(self._faces):
             raise SimulationError("the place has no level surface to stand on: is the right axis up?")
@@ -37,21 +38,37 @@ class Ground:
         for _ in range(MOST_BATCHES):
             faces = self._faces[self._running_area_m2.searchsorted(rng.uniform(0, self.area_m2, TRIES_AT_ONCE))]
             feet = self._caster.world.points_on(faces, rng)
-            free = np.flatnonzero(self._is_free(feet))
+            free = np.flatnonzero(self.is_free(feet))
             if len(free):
-                normal = self._normals[faces[free[0]]]
-                return _standing_on(feet[free[0]], normal * np.sign(normal[2]), height_m, rng.uniform(0, 2 * np.pi))
+                return standing_on(feet[free[0]], self._ups(faces[free[0]]), height_m, rng.uniform(0, 2 * np.pi))
         raise SimulationError(
             f"found no spot with {CLEARANCE_M} m of room around it, {HEADROOM_M} m above it and something in sight: "
             "is the place in metres, with the right axis up?"
         )
 
-    def _is_free(self, feet: Floats) -> Bools:
+    def pose_aloft(self, heights_m: tuple[float, float], rng: np.random.Generator) -> Floats:
+        """`T_world_body` for a level body straight above free ground, with room around it."""
+        for _ in range(MOST_BATCHES):
+            foot = self.pose(0, rng)[:3, 3]
+            room_m = STEP_M + self._caster.cast(foot[None] + STEP_M * UP, UP).distances[0] - CLEARANCE_M
+            if room_m > heights_m[0]:
+                body = foot + rng.uniform(heights_m[0], min(heights_m[1], room_m)) * UP
+                if (self._caster.cast(body, _RING).distances > CLEARANCE_M).all():
+                    return standing_on(body, UP, 0, rng.uniform(0, 2 * np.pi))
+        raise SimulationError(f"found no spot with room for a sensor {heights_m[0]:g} m up: choose a taller place")
+
+    def beneath(self, spots: Floats) -> tuple[Floats, Floats]:
+        """The ground within a slope's reach of each (..., 3) spot, and its normal. NaN where there is none."""
+        hits = self._caster.cast(spots + SLOPE_REACH_M * UP, -UP)
+        found = self._caster.has_role(hits, Role.GROUND) & (hits.distances < 2 * SLOPE_REACH_M)
+        return spots + np.where(found, SLOPE_REACH_M - hits.distances, np.nan)[..., None] * UP, self._ups(hits.faces)
+
+    def is_free(self, feet: Floats) -> Bools:
         around = self._caster.cast(feet[:, None, None] + BODY_HEIGHTS_M[:, None, None] * UP, _RING)
         footprint = feet[:, None] + CLEARANCE_M * _RING + STEP_M * UP
         below, above = self._caster.cast(footprint, -UP), self._caster.cast(footprint, UP)
         from_behind = (self._normals[around.faces] * _RING).sum(axis=-1) > 0
-        in_solid = (around.faces != MISS) & (self._caster.world.roles[around.faces] == Role.SOLID) & from_behind
+        in_solid = self._caster.has_role(around, Role.SOLID) & from_behind
         return np.asarray(
             ((around.distances > CLEARANCE_M) & ~in_solid).all(axis=(1, 2))
             & (around.faces != MISS).any(axis=(1, 2))  # not on top of a roof
@@ -59,8 +76,12 @@ class Ground:
             & (above.distances > HEADROOM_M - STEP_M).all(axis=1)
         )
 
+    def _ups(self, faces: Ints) -> Floats:
+        normals = self._normals[faces]
+        return np.asarray(normals * np.sign(normals[..., 2:]))
 
-def _standing_on(foot: Floats, up: Floats, height_m: float, yaw_rad: float) -> Floats:
+
+def standing_on(foot: Floats, up: Floats, height_m: float, yaw_rad: float) -> Floats:
     x, y, z = foot + height_m * up
     T_world_body = placement(x, y, z, yaw_rad)
     left = unit(np.cross(up, T_world_body[:3, 0]))

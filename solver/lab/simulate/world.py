@@ -17,6 +17,7 @@ class Role(IntEnum):
     GROUND = 1  # a sheet that the robot may stand on
     SOLID = 2  # the skin of a closed body, wound so that its normal points out
     PAINT = 3  # only the camera sees it
+    MIRROR = 4  # a beam goes on from it, and comes back from what it meets next
 
 
 @dataclass(frozen=True)
