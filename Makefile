@@ -1,5 +1,6 @@
 # make score [DATA=dir]   set up, solve a data folder and print its score
 # make test               set up and run the tests
+# make bounds             run the method's tests with every array index checked
 # make lint               ruff, mypy and the import contracts
 # make bench              reproduce the benchmark table
 # make picture            make the README's picture again (needs Chromium)
@@ -9,6 +10,7 @@ PYTHON ?= python3
 VENV ?= .venv
 DATA = sample_data
 OUT = output
+BOUNDS_TESTS = tests/sweep tests/localizer
 
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
@@ -16,7 +18,7 @@ OPEN3D_LIBRARIES := libegl1 libgl1 libgomp1 libusb-1.0-0 libx11-6
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 LOCK := uv pip compile pyproject.toml --extra all --quiet --universal --python-version 3.11 --generate-hashes --no-header
 
-.PHONY: score test lint bench picture lock kernels open3d
+.PHONY: score test bounds lint bench picture lock kernels open3d
 
 score: kernels
 	$(BIN)/solver solve "$(DATA)" --out "$(OUT)"
@@ -24,6 +26,10 @@ score: kernels
 
 test: $(VENV)/dev.done open3d kernels
 	$(BIN)/python -m pytest
+
+# These kernels get a cache of their own, since its name holds numba's settings.
+bounds: $(VENV)/dev.done open3d
+	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m pytest $(BOUNDS_TESTS)
 
 lint: $(VENV)/dev.done
 	$(BIN)/ruff check .

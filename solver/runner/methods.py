@@ -33,10 +33,9 @@ METHODS = {
 def compile_method(name: str) -> None:
     """Compiles the method's kernels if it has any and they are not cached yet, and says so."""
     if METHODS[name].has_kernels:
-        from solver.runner.precompile import ensure_compiled, import_numba_lightly
+        from solver.runner.precompile import ensure_compiled
 
         ensure_compiled()
-        import_numba_lightly()
 
 
 def load_method(name: str) -> "Callable[..., Method]":

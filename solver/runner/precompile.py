@@ -8,12 +8,14 @@ from contextlib import suppress
 from importlib import import_module
 from threading import Thread
 
-from solver.sweep.kernels import cache
-
 
 def ensure_compiled() -> None:
+    _import_numba_lightly()
+    from solver.sweep.kernels import cache
+
     if cache.is_compiled():
         return
+    cache.discard_damaged()
     folder = cache.cache_folder()
     logging.getLogger("solver").warning("Compiling the kernels into %s. This takes up to a minute, once.", folder)
     environment = os.environ | {"SOLVER_CACHE_DIR": str(folder.parent), "PYTHONPATH": os.pathsep.join(sys.path)}
@@ -23,7 +25,7 @@ def ensure_compiled() -> None:
         child.wait()
 
 
-def import_numba_lightly() -> None:
+def _import_numba_lightly() -> None:
     """numba imports scipy.linalg only to learn whether `np.convolve` may use BLAS: a tenth of a second, and 16 MB."""
     if (probe := "scipy.linalg.cython_blas") not in sys.modules:
         sys.modules[probe] = None  # type: ignore[assignment]

@@ -5,9 +5,12 @@ which would otherwise cost an atomic operation for each array of a `NamedTuple` 
 """
 
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 
 from solver.sweep.kernels.cache import cache_folder
 
@@ -17,13 +20,45 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": {"contract", "nsz", "arcp"}, "no_cfunc_wrapper": True}
 
 
+class _DiskCache:
+    """numba's cache of one kernel. It touches the disk only at the first call, and a fault in it is just a miss."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+
+    @cached_property
+    def _files(self) -> Any:
+        hosts_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache_folder())
+        try:
+            return FunctionCache(self._function)
+        finally:
+            numba.config.CACHE_DIR = hosts_folder
+
+    @property
+    def cache_path(self) -> str:
+        return str(self._files.cache_path)
+
+    def load_overload(self, signature: object, context: object) -> Any:
+        try:
+            return self._files.load_overload(signature, context)
+        except Exception:  # unpickling a damaged file can raise anything
+            self.flush()
+            return None
+
+    def save_overload(self, signature: object, compiled: object) -> None:
+        with suppress(OSError):
+            self._files.save_overload(signature, compiled)
+
+    def flush(self) -> None:
+        with suppress(OSError):
+            self._files.flush()
+
+
 def kernel(function: Function) -> Function:
     """Compiles a function that Python calls. It releases the GIL and is cached on disk."""
-    hosts_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache_folder())
-    try:
-        return cast(Function, numba.njit(function, cache=True, nogil=True, **_OPTIONS))
-    finally:
-        numba.config.CACHE_DIR = hosts_folder
+    dispatcher = numba.njit(function, nogil=True, **_OPTIONS)
+    dispatcher._cache = _DiskCache(function)
+    return cast(Function, dispatcher)
 
 
 def inline(function: Function) -> Function:
