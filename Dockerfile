@@ -1,5 +1,7 @@
+# BASE may be any Debian or Ubuntu image with Python 3.11 or 3.12 and pip, such as the organizers' eternal-gloc-runtime.
 ARG BASE=python:3.11-slim-bookworm
 FROM ${BASE}
+USER root
 
 # Open3D, which the reference methods and the simulator use, links against these.
 RUN apt-get update \
@@ -8,18 +10,23 @@ RUN apt-get update \
 
 WORKDIR /app
 COPY requirements.txt .
-# The base ships the standard library without bytecode, and a read-only container could never write it.
-RUN python -m pip install --no-cache-dir --require-hashes -r requirements.txt \
-    && python -m compileall -q -x 'site-packages|/tests?/' "$(python -c 'import os; print(os.path.dirname(os.__file__))')"
+# An environment of our own keeps the pinned packages apart from those that the base holds. The base's pip fills it,
+# since a system's Python may lack ensurepip. A base may also ship the standard library without bytecode, which a
+# read-only container could never write.
+ARG PYTHON=/opt/solver/bin/python
+ENV PYTHONPATH=
+RUN python3 -m venv --without-pip /opt/solver \
+    && python3 -m pip --python $PYTHON install --no-cache-dir --require-hashes -r requirements.txt \
+    && $PYTHON -m compileall -q -x 'site-packages|/tests?/' "$($PYTHON -c 'import os; print(os.path.dirname(os.__file__))')"
 
 COPY entrypoint.py LICENSE ./
 COPY io_schema io_schema
 COPY solver solver
-RUN python -m compileall -q . \
-    && python -c 'import entrypoint; entrypoint.compile_shipped_kernels()' \
+RUN $PYTHON -m compileall -q . \
+    && $PYTHON -c 'import entrypoint; entrypoint.compile_shipped_kernels()' \
     && chmod -R a+rX /app
 
-# /data stays empty, since Docker fills a new volume from it. There is no USER, since that one could not write to
-# a /data that another owns; `docker run --user` works with any uid.
+# /data stays empty, since Docker fills a new volume from it. The user stays root, since another could not write to
+# a /data that it does not own; `docker run --user` works with any uid.
 WORKDIR /data
-ENTRYPOINT ["python", "/app/entrypoint.py"]
+ENTRYPOINT ["/opt/solver/bin/python", "/app/entrypoint.py"]

@@ -1,12 +1,11 @@
 """The container's single entry: prepares the process, then calls the `solver` command.
 
-The image holds the kernels, compiled for each of `CPU_TARGETS`. numba insists on a cache that it can write to, so the
-best copy for this CPU goes to a scratch folder first. That works under any uid and on a read-only root.
+The image holds the kernels, compiled for the `CPU_TARGETS` of its kind. numba insists on a cache that it can write to,
+so the best copy for this CPU goes to a scratch folder first. That works under any uid and on a read-only root.
 """
 
 import atexit
 import os
-import platform
 import shutil
 import signal
 import subprocess
@@ -19,19 +18,27 @@ from solver.cli import DEFAULT_COMMAND, is_command_or_group_option, main
 DATA = "/data"
 SHIPPED_KERNELS = Path(__file__).parent / "kernels"
 SCRATCH_PARENTS = ("/tmp", "/dev/shm", DATA)
-_V2_FLAGS = {"cx16", "popcnt", "sse4_1", "sse4_2", "ssse3"}
-# Best first, each with the flags that it needs in /proc/cpuinfo.
+_V2_FEATURES = {"cx16", "popcnt", "sahf", "sse3", "sse4.1", "sse4.2", "ssse3"}
+# Best first, each with the features that it needs, as LLVM names them. The last is for ARM and all others.
 CPU_TARGETS = {
-    "x86-64-v3": _V2_FLAGS | {"abm", "avx", "avx2", "bmi1", "bmi2", "f16c", "fma", "movbe"},
-    "x86-64-v2": _V2_FLAGS,
+    "x86-64-v3": _V2_FEATURES | {"avx", "avx2", "bmi", "bmi2", "f16c", "fma", "lzcnt", "movbe"},
+    "x86-64-v2": _V2_FEATURES,
+    "generic": set(),
 }
 
 
-def supported_targets() -> list[str]:
-    if platform.machine() != "x86_64":
-        return ["generic"]
-    flags = set(Path("/proc/cpuinfo").read_text().split())
-    return [target for target, needed in CPU_TARGETS.items() if needed <= flags]
+def host_features() -> set[str]:
+    """From the CPU itself: under emulation, as of an x86-64 image on ARM, /proc/cpuinfo describes another one."""
+    from llvmlite.binding import get_host_cpu_features
+
+    try:
+        return {name for name, present in get_host_cpu_features().items() if present}
+    except RuntimeError:  # LLVM does not know this kind of CPU
+        return set()
+
+
+def supported_targets(features: set[str]) -> list[str]:
+    return [target for target, needed in CPU_TARGETS.items() if needed <= features]
 
 
 def numba_environment(target: str, cache: Path) -> dict[str, str]:
@@ -40,10 +47,13 @@ def numba_environment(target: str, cache: Path) -> dict[str, str]:
 
 def compile_shipped_kernels() -> None:
     """A step of the image's build. Compiling runs the kernels, so it covers the targets that the builder can run."""
-    for target in supported_targets():
+    *special, generic = supported_targets(host_features())
+    for target in special or [generic]:
         environment = os.environ | numba_environment(target, SHIPPED_KERNELS / target)
         command = [sys.executable, "-c", "from solver.runner.warmup import compile_all; compile_all()"]
-        subprocess.run(command, env=environment, cwd=SHIPPED_KERNELS.parent, check=True)
+        subprocess.run(command, env=environment, cwd=Path(__file__).parent, check=True)
+        if not any((SHIPPED_KERNELS / target).rglob("*.nbc")):
+            sys.exit(f"No kernels for {target} were written to {SHIPPED_KERNELS}.")
 
 
 def make_scratch() -> Path | None:
@@ -63,7 +73,8 @@ def prepare_process() -> None:
     if (scratch := make_scratch()) is None:
         return
     os.environ.setdefault("MPLCONFIGDIR", str(scratch / "matplotlib"))
-    if target := next((name for name in supported_targets() if (SHIPPED_KERNELS / name).is_dir()), None):
+    targets = supported_targets(host_features())
+    if target := next((name for name in targets if (SHIPPED_KERNELS / name).is_dir()), None):
         cache = shutil.copytree(SHIPPED_KERNELS / target, scratch / "kernels")
         os.environ.update(numba_environment(target, cache))
 

@@ -1,6 +1,8 @@
 """Limits from cgroup files, option values, and the container's entry."""
 
 import os
+import shutil
+import sys
 
 import pytest
 
@@ -84,3 +86,22 @@ def test_bad_option_values_say_what_is_expected(parse, text):
 )
 def test_the_container_solves_its_data_folder_unless_told_otherwise(given, run):
     assert entrypoint.command_line(given.split()) == run.split()
+
+
+@pytest.mark.parametrize(
+    ("features", "targets"),
+    [
+        (entrypoint.CPU_TARGETS["x86-64-v3"] | {"avx512f"}, ["x86-64-v3", "x86-64-v2", "generic"]),
+        (entrypoint.CPU_TARGETS["x86-64-v3"] - {"fma"}, ["x86-64-v2", "generic"]),
+        ({"neon", "crc"}, ["generic"]),
+    ],
+)
+def test_every_cpu_has_kernels_to_ship(features, targets):
+    assert entrypoint.supported_targets(features) == targets
+
+
+def test_a_build_that_ships_no_kernels_fails(tmp_path, monkeypatch):
+    monkeypatch.setattr(entrypoint, "SHIPPED_KERNELS", tmp_path)
+    monkeypatch.setattr(sys, "executable", shutil.which("true"))
+    with pytest.raises(SystemExit, match="No kernels"):
+        entrypoint.compile_shipped_kernels()
