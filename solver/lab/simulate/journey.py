@@ -56,7 +56,7 @@ class Journey:
 
     def T_world_base(self, times_s: Floats) -> Floats:
         """(n, 4, 4). The times lie on one leg."""
-        leg = self._leg_at(times_s[:1])[0]
+        leg = int(self._leg_at(times_s[:1])[0])
         return self._legs[leg].at(times_s - self._starts_s[leg])
 
     def T_odom_base(self, times_s: Floats) -> Floats:
