@@ -9,6 +9,9 @@ from pathlib import Path
 
 MEGABYTE = 1_000_000
 ROOT = Path("/")
+_LIMIT_FILES = ("memory.max", "memory.high", "memory.limit_in_bytes")  # above `high`, the kernel stalls the process
+_HELD = ("anon", "shmem", "total_rss", "total_shmem")  # in v2 and in v1: what the kernel cannot take back, unlike cache
+_HELD_STEP_BYTES = 16 * MEGABYTE  # the counts lag, and a container's budget should not change from run to run
 
 
 def memory_budget(given_bytes: int | None) -> int:
@@ -18,12 +21,17 @@ def memory_budget(given_bytes: int | None) -> int:
 
 
 def available_memory_bytes(root: Path = ROOT) -> int:
-    """The tightest cgroup limit (v1 or v2), or the memory that is free for this process if that is less."""
+    """The least room that a cgroup (v1 or v2) leaves this process, or the memory that is free for it."""
     free = _kilobyte_field(root / "proc/meminfo", "MemAvailable")
-    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if free is None else free + resident_bytes()]
+    rooms = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if free is None else free + resident_bytes()]
     for folder in _cgroup_folders(root, "memory"):
-        limits += _numbers(folder / "memory.max") + _numbers(folder / "memory.limit_in_bytes")
-    return min(limits)
+        own_bytes = sum(_kilobyte_field(root / "proc/self/status", name) or 0 for name in ("RssAnon", "RssShmem"))
+        figures = dict(map(str.split, _text(folder / "memory.stat").splitlines()))
+        others_bytes = max(sum(int(figures.get(name, 0)) for name in _HELD) - own_bytes, 0)
+        limits = [limit for name in _LIMIT_FILES for limit in _numbers(folder / name)]
+        limits += [int(figures["hierarchical_memory_limit"])] if "hierarchical_memory_limit" in figures else []
+        rooms += [limit - others_bytes // _HELD_STEP_BYTES * _HELD_STEP_BYTES for limit in limits]
+    return max(min(rooms), 0)
 
 
 def available_cpus(root: Path = ROOT) -> int:

@@ -10,7 +10,10 @@ import entrypoint
 from solver.cli.options import parse_direction, parse_positive, parse_size
 from solver.runner.machine import available_cpus, available_memory_bytes
 
-MEMINFO = {"proc/meminfo": "MemTotal: 64000000 kB\nMemAvailable: 32000000 kB\n"}
+MEMINFO = {
+    "proc/meminfo": "MemTotal: 64000000 kB\nMemAvailable: 32000000 kB\n",
+    "proc/self/status": "RssAnon: 97656 kB\n",
+}
 VERSION_1 = {
     "proc/self/cgroup": "4:memory:/docker/abc\n3:cpu,cpuacct:/docker/abc\n0::/\n",
     "sys/fs/cgroup/memory/memory.limit_in_bytes": "734003200\n",
@@ -24,6 +27,12 @@ VERSION_2 = {
     "sys/fs/cgroup/jobs/one/memory.max": "max\n",
     "sys/fs/cgroup/jobs/one/cpu.max": "300000 100000\n",
 }
+THROTTLED = VERSION_2 | {"sys/fs/cgroup/jobs/one/memory.high": "600000000\n"}
+SHARED_2 = VERSION_2 | {"sys/fs/cgroup/jobs/memory.stat": "anon 230000000\nfile 400000000\nshmem 32000000\n"}
+ALONE = VERSION_2 | {"sys/fs/cgroup/jobs/memory.stat": "anon 104000000\nfile 400000000\nshmem 0\n"}
+SHARED_1 = VERSION_1 | {
+    "sys/fs/cgroup/memory/memory.stat": "rss 1\nhierarchical_memory_limit 500000000\ntotal_rss 170000000\n"
+}
 UNLIMITED = VERSION_1 | {
     "sys/fs/cgroup/memory/memory.limit_in_bytes": "9223372036854771712\n",
     "sys/fs/cgroup/cpu/cpu.cfs_quota_us": "-1\n",
@@ -32,7 +41,15 @@ UNLIMITED = VERSION_1 | {
 
 @pytest.mark.parametrize(
     ("files", "memory_bytes", "cpus"),
-    [(VERSION_1, 734003200, 3), (VERSION_2, 734003200, 3), (UNLIMITED, pytest.approx(34e9, abs=2e9), 16)],
+    [
+        (VERSION_1, 734003200, 3),
+        (VERSION_2, 734003200, 3),
+        (THROTTLED, 600e6, 3),
+        (ALONE, 734003200, 3),
+        (SHARED_2, 734003200 - 160e6, 3),
+        (SHARED_1, 500e6 - 64e6, 3),
+        (UNLIMITED, pytest.approx(34e9, abs=2e9), 16),
+    ],
 )
 def test_limits_follow_the_cgroup(tmp_path, monkeypatch, files, memory_bytes, cpus):
     monkeypatch.setattr(os, "sched_getaffinity", lambda pid: range(16), raising=False)
