@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from solver.arrays import Array, Bools, Floats, Ints
-from solver.camera import Camera
+from solver.camera import Camera, as_eight_bit
+from solver.sweep.scans.lens import rays_of
 
 _LINES = 24  # rows, and as many columns
 _INSET_RAD = 0.009  # a sample stands at least this far from its edge, which forgives a small error in the heading
@@ -28,7 +29,7 @@ def sample_frame(camera: Camera) -> Samples | None:
     image = camera.load_image()
     if image is None:
         return None
-    image = np.atleast_3d(image)
+    image = as_eight_bit(image)
     inset, spacing = (max(round(angle_rad * camera.K[0, 0]), 2) for angle_rad in (_INSET_RAD, _SPACING_RAD))
     if min(image.shape[:2]) < 8 * inset or np.quantile(image[::8, ::8], 0.99) < _DARK:
         return None
@@ -44,10 +45,10 @@ def sample_frame(camera: Camera) -> Samples | None:
     sharp = np.concatenate(sharpness)
     if len(sharp) < _FEWEST_EDGES or np.median(sharp) < _SHARP:
         return None
-    directions = _directions(camera, np.concatenate(pixels) + 0.5)
-    if not (np.isfinite(directions).all() and np.concatenate(paired).any()):
-        return None
-    return Samples(directions, np.concatenate(paired)[:-1], np.concatenate(edge)[:-1])
+    directions = rays_of(camera, np.concatenate(pixels) + 0.5)
+    kept = np.isfinite(directions).all(axis=1)  # a lens model may not reach the corners
+    pairs = (np.concatenate(paired) & np.roll(kept, -1))[kept][:-1]
+    return Samples(directions[kept], pairs, np.concatenate(edge)[kept][:-1]) if pairs.any() else None
 
 
 def _edges(line: Array, inset: int) -> tuple[Ints, Floats]:
@@ -67,16 +68,3 @@ def _places(edges: Ints, length: int, inset: int, spacing: int) -> Ints:
     steps, clearance = np.arange(0, length, spacing), 2 * _ROOMY_INSETS * inset
     clear = np.searchsorted(bounds, steps - clearance) == np.searchsorted(bounds, steps + clearance)
     return np.unique(np.concatenate([beside, steps[clear]]))
-
-
-def _directions(camera: Camera, pixels: Floats) -> Floats:
-    seen = np.linalg.solve(camera.K, np.column_stack([pixels, np.ones(len(pixels))]).T)[:2]
-    k1, k2, p1, p2, k3 = np.append(camera.distortion, np.zeros(5))[:5]
-    right, down = seen
-    for _ in range(8):  # undoes the lens's distortion by fixed-point iteration
-        r2 = right**2 + down**2
-        shift = (2 * p1 * right * down + p2 * (r2 + 2 * right**2), p1 * (r2 + 2 * down**2) + 2 * p2 * right * down)
-        right, down = (seen - shift) / (1 + r2 * (k1 + r2 * (k2 + r2 * k3)))
-    directions = np.column_stack([np.ones(len(pixels)), -right, -down])
-    unit: Floats = directions / np.linalg.norm(directions, axis=1, keepdims=True)
-    return unit
