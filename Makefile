@@ -22,7 +22,7 @@ LOCK := uv pip compile pyproject.toml --extra all --quiet --universal --python-v
 
 score: kernels
 	$(BIN)/solver solve "$(DATA)" --out "$(OUT)"
-	$(BIN)/solver score "$(OUT)/predictions.json" --gt "$(DATA)"
+	$(BIN)/solver score "$(OUT)" --gt "$(DATA)"
 
 test: $(VENV)/dev.done open3d kernels
 	$(BIN)/python -m pytest

@@ -1,7 +1,6 @@
 """Reads text and JSON, and replaces files atomically."""
 
 import json
-import os
 from pathlib import Path
 from typing import TypeVar
 
@@ -9,6 +8,7 @@ import orjson
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from io_schema.errors import InputError
+from io_schema.writing import write_together
 
 MAX_TEXT_BYTES = 1 << 30  # over a million scenarios' poses; anything larger is some other file
 
@@ -22,13 +22,13 @@ class Model(BaseModel):
 M = TypeVar("M", bound=BaseModel)
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, errors: str = "strict") -> str:
     """The text of a Unicode file, with or without a byte-order mark."""
     try:
         if path.stat().st_size > MAX_TEXT_BYTES:
             raise InputError(f"{path}: over {MAX_TEXT_BYTES >> 30} GB, the limit for a text file")
         data = path.read_bytes()
-        return data.decode(json.detect_encoding(data))
+        return data.decode(json.detect_encoding(data), errors)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
@@ -66,12 +66,4 @@ def write_json(path: Path, content: BaseModel) -> None:
 
 def write_atomically(path: Path, data: bytes) -> None:
     """Replaces `path` so that a reader, or a kill, meets the whole old file or the whole new one."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        try:
-            partial.write_bytes(data)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written: {error.strerror}") from error
+    write_together({path: data})

@@ -7,7 +7,8 @@ from typing import Annotated, Literal, Self
 import orjson
 from pydantic import Field, model_validator
 
-from io_schema.files import Model, encode_json, read_json, write_atomically
+from io_schema.files import Model, encode_json, read_json
+from io_schema.scenario import Track
 from io_schema.transform import Transform
 
 FORMAT_VERSION = 1
@@ -24,6 +25,12 @@ class Guess(Model):
 
     weight: float = Field(ge=0, le=1 + WEIGHT_TOLERANCE, description="Its share of the submitted answer.")
     T_map_base: Transform = Field(description="The base's pose in the map: 4 x 4, row by row, in metres.")
+
+
+class DrivenGuess(Guess):
+    """A guess on Track B."""
+
+    steps_used: int = Field(ge=0)
 
 
 class PredictedPose(Guess):
@@ -57,6 +64,9 @@ class Prediction(Model):
         "all along the map's axes.",
     )
     evidence: EvidenceFigures | None = Field(default=None, description="Null if failed, and for the reference methods.")
+    steps_used: int | None = Field(
+        default=None, ge=0, description="On Track B, the index of the last step that was read. Otherwise null."
+    )
 
     @model_validator(mode="after")
     def _check_weights(self) -> Self:
@@ -68,19 +78,25 @@ class Prediction(Model):
     @property
     def guesses(self) -> tuple[Guess, ...]:
         """What the submission holds: the first hypotheses, heaviest first."""
-        return tuple(sorted(self.hypotheses[:MAX_GUESSES], key=lambda pose: -pose.weight))
+        poses = sorted(self.hypotheses[:MAX_GUESSES], key=lambda pose: -pose.weight)
+        if (steps := self.steps_used) is None:
+            return tuple(poses)
+        return tuple(DrivenGuess(weight=pose.weight, T_map_base=pose.T_map_base, steps_used=steps) for pose in poses)
 
 
 class Predictions(Model):
     """The answers of one run. It holds no timings, so equal input gives equal bytes."""
 
     format_version: Literal[1]
+    track: Track = Field(default="A", description="A: one sweep a scenario. B: a drive, and the pose of its step 0.")
     predictions: tuple[Prediction, ...]
 
     @model_validator(mode="after")
-    def _check_ids(self) -> Self:
+    def _check_answers(self) -> Self:
         if len({prediction.scenario_id for prediction in self.predictions}) < len(self.predictions):
             raise ValueError("expected each scenario_id once")
+        if any((each.steps_used is None) == (self.track == "B") for each in self.predictions if each.hypotheses):
+            raise ValueError("expected steps_used with every answer of Track B, and with none of Track A")
         return self
 
 
@@ -98,8 +114,10 @@ def encode_prediction(prediction: Prediction) -> bytes:
     return orjson.dumps(prediction.model_dump())
 
 
-def write_encoded_predictions(path: Path, lines: Iterable[bytes]) -> None:
-    write_atomically(path, b'{"format_version": %d, "predictions": [\n%s\n]}\n' % (FORMAT_VERSION, b",\n".join(lines)))
+def join_predictions(lines: Iterable[bytes], track: Track = "A") -> bytes:
+    """The whole file."""
+    head = f'{{"format_version": {FORMAT_VERSION}, "track": "{track}", "predictions": [\n'
+    return head.encode() + b",\n".join(lines) + b"\n]}\n"
 
 
 def json_schema() -> str:

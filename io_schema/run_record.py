@@ -5,6 +5,7 @@ from pathlib import Path
 from pydantic import ConfigDict
 
 from io_schema.files import Model, read_json
+from io_schema.scenario import Track
 
 RUN_FILE = "run.json"
 
@@ -21,6 +22,7 @@ class Constant(Model):
 
 class RunRecord(Model):
     method: str
+    track: Track = "A"
     map: str
     map_points: int
     map_up: tuple[float, float, float] | None

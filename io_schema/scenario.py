@@ -1,8 +1,8 @@
 """The JSON files in a scenario's folder."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, field_validator, model_validator
+from pydantic import AliasChoices, Field, field_validator, model_validator
 
 from io_schema.files import Model
 from io_schema.transform import Transform, Vector3
@@ -12,8 +12,15 @@ CALIBRATION_FILE = "calib.json"
 META_FILE = "meta.json"
 CAMERA_INFO_FILE = "camera_info.json"
 IMAGE_FILE = "camera.png"
-SCENARIO_FILES = (LIDAR_FILE, CALIBRATION_FILE, META_FILE, CAMERA_INFO_FILE, IMAGE_FILE)
+STEPS_FOLDER = "steps"
+ODOMETRY_FILE = "odometry.txt"
+IMU_FILE = "imu.csv"
+DRIVE_FILES = (STEPS_FOLDER, ODOMETRY_FILE, IMU_FILE)
+SCENARIO_FILES = (LIDAR_FILE, CALIBRATION_FILE, META_FILE, CAMERA_INFO_FILE, IMAGE_FILE, *DRIVE_FILES)
 
+Track = Literal["A", "B"]  # one sweep, or a drive
+TRACKS: tuple[Track, ...] = ("A", "B")
+DISTORTION_NAMES = ("distortion", "D", "d", "distortion_coefficients", "dist_coeffs", "distCoeffs")
 Elevation = Annotated[float, Field(ge=-90, le=90)]
 
 
@@ -55,29 +62,32 @@ class LidarCalibration(Model):
 class CameraCalibration(Model):
     """What `calib.json` says of the camera."""
 
-    T_base_camera: Transform | None = None  # x forward, y left, z up
+    T_base_camera: Transform | None = None
+    camera_axes: Literal["body", "optical"] | None = None  # of that transform; if absent, told by which axis is upright
     camera: CameraSpec | None = None
 
 
 class Calibration(LidarCalibration, CameraCalibration):
-    """`calib.json`. A fault in the camera's fields costs the camera, never the scenario."""
-
-    @field_validator("T_base_camera", "camera", mode="wrap")
-    @classmethod
-    def _drop_if_faulty(cls, value: object, handler: ValidatorFunctionWrapHandler) -> Any:
-        try:
-            return handler(value)
-        except ValidationError:
-            return None
+    """`calib.json`. Its halves are read apart, so that a fault in the camera's fields costs only the camera."""
 
 
 class CameraInfo(Model):
-    """`camera_info.json`."""
+    """`camera_info.json`, with the organizers' names or those of ROS's `CameraInfo`."""
 
     width: int = Field(gt=0)
     height: int = Field(gt=0)
-    K: Annotated[tuple[float, ...], Field(min_length=9, max_length=9)]  # row by row, for the optical frame
-    distortion: Annotated[tuple[float, ...], Field(max_length=5)] = ()  # k1 k2 p1 p2 k3
+    K: tuple[float, ...] = Field(min_length=9, max_length=9, validation_alias=AliasChoices("K", "k"))  # row by row
+    distortion: tuple[float, ...] = Field(default=(), validation_alias=AliasChoices(*DISTORTION_NAMES))
+    distortion_model: str = "plumb_bob"
+
+    @field_validator("K", "distortion", mode="before")
+    @classmethod
+    def _flatten(cls, value: object) -> object:
+        """OpenCV's arrays have rows, and ROS's calibration files keep the numbers under `data`."""
+        value = value.get("data", value) if isinstance(value, dict) else value
+        if isinstance(value, list) and all(isinstance(row, list) for row in value):
+            return [number for row in value for number in row]
+        return value
 
     @field_validator("K")
     @classmethod

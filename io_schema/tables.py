@@ -2,9 +2,11 @@
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import quote
 
 from io_schema.errors import InputError
 from io_schema.files import read_text
@@ -18,8 +20,8 @@ class Row(NamedTuple):
     fields: list[str]
 
 
-def read_lines(path: Path) -> Iterator[tuple[str, str]]:
-    for number, line in enumerate(read_text(path).splitlines(), start=1):
+def read_lines(path: Path, errors: str = "strict") -> Iterator[tuple[str, str]]:
+    for number, line in enumerate(read_text(path, errors).splitlines(), start=1):
         if line.strip(' \t,;"') and not line.lstrip().startswith("#"):
             yield f"{path}, line {number}", line
 
@@ -32,31 +34,58 @@ def split(source: str, line: str, delimiter: str) -> Row:
     return Row(source, [field.strip() for field in fields])
 
 
-def read_pose_rows(path: Path, leading: tuple[str, ...]) -> Iterator[tuple[Row, list[list[str]]]]:
-    """Each row with its pose as a 4 x 4, skipping titles and a header above the first."""
-    columns = (*leading, *POSE_FIELDS)
-    started = False
+def read_pose_rows(path: Path, *leadings: tuple[str, ...]) -> Iterator[tuple[Row, list[list[str]]]]:
+    """Each row with its pose as a 4 x 4, skipping titles and a header above the first.
+
+    The pose follows one of the `leadings`. The first row tells which, and the others must agree.
+    """
+    layouts, started = [(*leading, *POSE_FIELDS) for leading in leadings], False
     for source, line in read_lines(path):
-        row = _split_pose_row(source, line, len(columns))
-        started = started or _is_mostly_numbers(row.fields)
-        if not started:
+        rows = {columns: split_numbers(source, line, len(columns)) for columns in layouts}
+        columns, row = min(rows.items(), key=lambda item: len(item[0]) != len(item[1].fields))
+        if not (started or is_mostly_numbers(row.fields)):
             continue
-        if len(row.fields) != len(columns):
-            raise InputError(f"{source}: expected {len(columns)} fields ({' '.join(columns)}), found {len(row.fields)}")
-        # A comma that is left inside a number did not separate fields, so it is the decimal mark.
-        row.fields[1:] = [field.replace(",", ".") for field in row.fields[1:]]
-        pose = row.fields[len(leading) :]
-        yield row, [pose[0:4], pose[4:8], pose[8:12], ["0", "0", "0", "1"]]
+        check_width(row, columns)
+        layouts, started = [columns], True
+        row.fields[1:] = with_decimal_points(row.fields[1:])
+        yield row, as_matrix(row.fields[-len(POSE_FIELDS) :])
     if not started and (first := next(read_lines(path), None)):
-        raise InputError(f"{first[0]}: expected rows of {len(columns)} fields ({' '.join(columns)})")
+        raise InputError(f"{first[0]}: expected rows of {len(layouts[0])} fields ({' '.join(layouts[0])})")
 
 
-def _is_mostly_numbers(fields: list[str]) -> bool:
+def read_named_rows(path: Path, needed: Collection[str]) -> Iterator[tuple[str, dict[str, str]]]:
+    """Each row's source and its cells by name, below the first line that names the `needed` columns."""
+    lines = read_lines(path)
+    for source, line in lines:
+        for delimiter in ",;\t|":
+            columns = ["_".join(name.lower().split()) for name in split(source, line, delimiter).fields]
+            if set(needed) <= set(columns):
+                for row in (split(*rest, delimiter) for rest in lines):
+                    yield row.source, dict(zip(columns, row.fields, strict=False))
+                return
+    raise InputError(f"{path}: expected a header with the columns {', '.join(needed)}")
+
+
+def check_width(row: Row, columns: Sequence[str]) -> None:
+    if len(row.fields) != len(columns):
+        raise InputError(f"{row.source}: expected {len(columns)} fields ({' '.join(columns)}), found {len(row.fields)}")
+
+
+def with_decimal_points(fields: Sequence[str]) -> list[str]:
+    """A comma that is left inside a number did not separate fields, so it is the decimal mark."""
+    return [field.replace(",", ".") for field in fields]
+
+
+def as_matrix(pose: list[str]) -> list[list[str]]:
+    return [pose[0:4], pose[4:8], pose[8:12], ["0", "0", "0", "1"]]
+
+
+def is_mostly_numbers(fields: list[str]) -> bool:
     """Tells a row of poses, even a damaged one, from a title or a header."""
     return 2 * sum(bool(_NUMBER.fullmatch(field)) for field in fields) > max(len(fields), 2)
 
 
-def _split_pose_row(source: str, line: str, count: int) -> Row:
+def split_numbers(source: str, line: str, count: int) -> Row:
     """Splits at the separator that comes nearest to `count` fields."""
     if len(fields := line.split()) == count and not any(mark in line for mark in ',;"'):
         return Row(source, fields)
@@ -69,7 +98,22 @@ def _split_pose_row(source: str, line: str, count: int) -> Row:
 
 def format_id(scenario_id: str) -> str:
     """The id as one field: white space in it would make the organizers' scorer reject the whole file."""
-    return re.sub(r"\s|^#", "_", scenario_id)
+    return re.sub('\\s|^[#"\ufeff]', "_", scenario_id)
+
+
+def format_ids(ids: Collection[str]) -> dict[str, str]:
+    """Each id as a field of its own. One that `format_id` would make like another is percent-encoded instead."""
+    spellings = Counter(map(format_id, ids))
+    fields: dict[str, str] = {}
+    for name in ids:
+        field = format_id(name)
+        if field != name and spellings[field] > 1:
+            field = name
+            while spellings[field := quote(field, safe="")]:
+                pass
+            spellings[field] += 1
+        fields[name] = field
+    return fields
 
 
 def format_pose(T_map_base: Sequence[Sequence[float]]) -> str:

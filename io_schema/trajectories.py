@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
-from io_schema.tables import format_id, format_pose
+from io_schema.tables import format_ids, format_pose
 
 MAX_STAMP_DIGITS = 15  # what a reader's float64 holds exactly
 
@@ -36,4 +36,4 @@ def encode_kitti(stamps: Mapping[str, int], poses: Mapping[str, ArrayLike]) -> b
 
 def encode_stamps(stamps: Mapping[str, int]) -> bytes:
     """`timestamp id`, line for line with the other files, which have no place for an id."""
-    return "".join(f"{stamp} {format_id(name)}\n" for name, stamp in stamps.items()).encode()
+    return "".join(f"{stamps[name]} {field}\n" for name, field in format_ids(stamps).items()).encode()

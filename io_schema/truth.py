@@ -1,7 +1,7 @@
 """Ground truth and `tiers.csv`."""
 
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,8 @@ from pydantic import Field
 
 from io_schema.errors import InputError
 from io_schema.files import Model, validate, write_atomically
-from io_schema.tables import format_id, format_pose, read_lines, read_pose_rows, split
+from io_schema.scenario import Track
+from io_schema.tables import format_id, format_pose, read_named_rows, read_pose_rows
 from io_schema.transform import Transform
 
 
@@ -22,7 +23,7 @@ class TruePose(Model):
 class Tier(Model):
     scenario_id: str = Field(min_length=1)
     tier: str = ""
-    track: str = "A"
+    track: str = ""  # any
 
 
 def read_truth(path: Path) -> dict[str, NDArray[np.float64]]:
@@ -43,26 +44,15 @@ def write_truth(path: Path, truth: Mapping[str, ArrayLike]) -> None:
     write_atomically(path, "".join(lines).encode())
 
 
-def read_tiers(path: Path) -> dict[str, str]:
-    """Each Track A scenario's tier. Names that differ only in case or Unicode form are one tier."""
+def read_tiers(path: Path, track: Track = "A") -> dict[str, str]:
+    """The tier of each scenario of a track. Names that differ only in case or Unicode form are one tier."""
     tiers: dict[str, str] = {}
     first_spellings: dict[str, str] = {}
-    for source, entry in _read_tier_rows(path):
-        if not entry.tier or entry.track.upper() not in ("A", ""):
+    for source, cells in read_named_rows(path, ("scenario_id", "tier")):
+        entry = validate(Tier, cells, source)
+        if not entry.tier or entry.track.upper() not in (track, ""):
             continue
         tier = first_spellings.setdefault(unicodedata.normalize("NFKC", entry.tier).casefold(), entry.tier)
         if tiers.setdefault(entry.scenario_id, tier) != tier:
             raise InputError(f"{source}: a second tier for scenario {entry.scenario_id}")
     return tiers
-
-
-def _read_tier_rows(path: Path) -> Iterator[tuple[str, Tier]]:
-    lines = read_lines(path)
-    for source, line in lines:
-        for delimiter in ",;\t|":
-            columns = ["_".join(name.lower().split()) for name in split(source, line, delimiter).fields]
-            if {"scenario_id", "tier"} <= set(columns):
-                for row in (split(*rest, delimiter) for rest in lines):
-                    yield row.source, validate(Tier, dict(zip(columns, row.fields, strict=False)), row.source)
-                return
-    raise InputError(f"{path}: expected a header with the columns scenario_id and tier")

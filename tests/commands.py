@@ -4,7 +4,7 @@ from pathlib import Path
 
 from click.testing import CliRunner
 
-from io_schema.predictions import Prediction, encode_prediction, write_encoded_predictions
+from io_schema.predictions import Prediction, encode_prediction, join_predictions, read_predictions
 from io_schema.submission import encode_guesses
 from solver.cli import cli
 
@@ -22,6 +22,10 @@ def solver(*args, code=0, env=None):
     return invoke(*args, code=code, env=env).output
 
 
+def predictions_in(folder):
+    return {prediction.scenario_id: prediction for prediction in read_predictions(folder / "predictions.json")}
+
+
 def answer(name, status, *poses, reason=""):
     hypotheses = [
         {"weight": float(rank == 0), "probability": 0.7 / (1 + 3 * rank), "T_map_base": pose.tolist()}
@@ -31,7 +35,7 @@ def answer(name, status, *poses, reason=""):
 
 
 def write_predictions(path, predictions):
-    write_encoded_predictions(path, map(encode_prediction, predictions))
+    path.write_bytes(join_predictions(map(encode_prediction, predictions)))
 
 
 def write_submission(path, predictions):

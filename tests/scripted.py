@@ -7,8 +7,8 @@ import json
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 from enum import IntEnum
-from pathlib import Path
 
 import numpy as np
 
@@ -29,6 +29,7 @@ class Order(IntEnum):
     REFUSE = 2
     CRASH = 3
     TIE = 4
+    GO_ON = 5
 
 
 def true_pose(number):
@@ -43,6 +44,9 @@ class Scripted:
     bytes_per_worker = 100_000_000
 
     def __init__(self, points, up, memory_budget_bytes):
+        if up is not None and up[2] == -1:  # the order to hang while preparing the map
+            print("preparing", flush=True)
+            threading.Event().wait()
         if memory_budget_bytes < self.bytes_per_worker:
             raise BudgetError("too little", self.bytes_per_worker)
         self.constants = {
@@ -68,6 +72,30 @@ class Scripted:
         return Result(Status.AMBIGUOUS, guesses, reason, np.eye(6) * 1e-6, False, {"search": 0.25}, evidence)
 
 
+def locate_start(method, steps, time_limit_s=None):
+    """Draws steps until one gives an order other than GO_ON, and tells in its reason all that it was given."""
+    seen = []
+    for scan in steps:
+        odometry = None if scan.T_odom_base is None else scan.T_odom_base[0, 3]
+        seen.append([len(scan.points), odometry, scan.gravity_in_base is not None, scan.camera is not None])
+        if len(scan.points) and scan.points[0, 1] != Order.GO_ON:
+            return replace(method.locate(scan), reason=json.dumps(seen)), len(seen) - 1
+    raise ScanError("no step tells")
+
+
+def write_drive(folder, number=0, steps=5, telling=2, **calibration):
+    """Half a metre a step. Step `telling` is the first to give an answer."""
+    for step in range(steps):
+        (folder / f"steps/{step:03}").mkdir(parents=True)
+        order = Order.GO_ON if step < telling else Order.ANSWER
+        write_cloud(folder / f"steps/{step:03}/lidar.pcd", np.float32([[number, order, 1]] * 20))
+    (folder / "odometry.txt").write_text("".join(f"1 0 0 {step / 2} 0 1 0 0 0 0 1 0\n" for step in range(steps)))
+    (folder / "imu.csv").write_text("t_rel,ax,ay,az,gx,gy,gz\n0.000,0,0,9.81,0,0,0\n0.005,0.1,0,9.8,0,0,0.01\n")
+    (folder / "calib.json").write_text(json.dumps(CALIBRATION | calibration))
+    (folder / "meta.json").write_text(json.dumps({"scenario_id": folder.name, "track": "B", "world_id": "w"}))
+    return folder
+
+
 def write_scenario(folder, number=0, order=Order.ANSWER, **calibration):
     folder.mkdir(parents=True, exist_ok=True)
     write_cloud(folder / "lidar.pcd", np.float32([[number, order, 1]] * 20))
@@ -76,24 +104,29 @@ def write_scenario(folder, number=0, order=Order.ANSWER, **calibration):
     return folder
 
 
-def write_data(folder, count=4, scenarios="scenarios", truth="gt.txt"):
-    (folder / "map").mkdir(parents=True)
+def write_data(folder, count=4, scenarios="scenarios", truth="gt.txt", write=write_scenario):
+    (folder / "map").mkdir(parents=True, exist_ok=True)
     write_cloud(folder / "map/prior_map.pcd", MAP_POINTS)
     for number in range(count):
-        write_scenario(folder / scenarios / f"{number:06}", number)
+        write(folder / scenarios / f"{number:06}", number)
     (folder / truth).parent.mkdir(parents=True, exist_ok=True)
     rows = (" ".join([f"{n:06}", *map(repr, true_pose(n)[:3].ravel().tolist())]) + "\n" for n in range(count))
     (folder / truth).write_text("".join(rows))
     return folder
 
 
-def start_process(*arguments):
-    command = [sys.executable, __file__, *map(str, arguments), "--method", "scripted"]
-    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+def command_line(*arguments):
+    return [sys.executable, __file__, *map(str, arguments), "--method", "scripted"]
 
+
+def start_process(*arguments):
+    return subprocess.Popen(command_line(*arguments), stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+
+
+LISTING = Listing("scripted", "Scripted", drive_module="scripted")
 
 if __name__ == "__main__":
     from solver.cli import main
 
-    METHODS["scripted"] = Listing(Path(__file__).stem, "Scripted")
+    METHODS["scripted"] = LISTING
     main()

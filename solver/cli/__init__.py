@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from io_schema.errors import InputError
+from solver.cli.streams import guard_streams
 from solver.errors import SolverError
 from solver.version import __version__
 
@@ -80,6 +81,7 @@ def cli() -> None:
 def main(args: list[str] | None = None) -> None:
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))  # before NumPy loads
     started = time.monotonic() - time.process_time()  # the interpreter's own start counts against the time budget
+    guard_streams()
     gc.set_threshold(COLLECT_EVERY)
     try:
         cli(args, prog_name="solver", obj=started)

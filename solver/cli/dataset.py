@@ -15,12 +15,20 @@ map_option = click.option(
 )
 
 
-def resolve_dataset(data: Path | None, scenarios: Path | None, map_path: Path | None) -> Dataset:
+def resolve_tracks(data: Path | None, scenarios: Path | None, map_path: Path | None) -> Dataset:
+    """With the scenarios of every track."""
     if data is None:
         if scenarios is None or map_path is None:
             raise click.UsageError("give a DATA folder, or both --scenarios and --map")
         return Dataset(map_path, find_scenarios(scenarios))
     try:
-        return Dataset(map_path or find_map(data), find_scenarios(scenarios or data / "scenarios"), find_truth(data))
+        map_path, found = map_path or find_map(data), find_scenarios(scenarios or data / "scenarios")
+        return Dataset(map_path, found, find_truth(data, found[0].track))
     except LayoutError as error:
         raise LayoutError(f"{error}\n\nExpected in {data}:\n{indent(EXPECTED_LAYOUT, '  ')}") from error
+
+
+def resolve_dataset(data: Path | None, scenarios: Path | None, map_path: Path | None) -> Dataset:
+    """With those of Track A, or of Track B if that is all there is."""
+    dataset = resolve_tracks(data, scenarios, map_path)
+    return dataset.only(dataset.tracks[0])

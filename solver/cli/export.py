@@ -5,12 +5,12 @@ from pathlib import Path
 import click
 
 from io_schema.errors import InputError
-from io_schema.files import write_atomically
 from io_schema.layout import truth_file
 from io_schema.outputs import prepare_output
 from io_schema.submission import read_answers
 from io_schema.trajectories import encode_kitti, encode_stamps, encode_tum, stamps_of
 from io_schema.truth import read_truth
+from io_schema.writing import write_together
 from solver.cli.options import PATH
 from solver.scoring.grade import match_ids
 
@@ -29,10 +29,11 @@ Examples:
 def export(file: Path, gt: Path | None, out: Path | None) -> None:
     """Write the submitted poses in FILE, a predictions.json or a submission, as poses.tum and poses.kitti.
 
-    All files have the same scenarios on the same lines, and poses.ids names them.
+    All files have the same scenarios on the same lines, and poses.ids names them. On Track B a pose is that of step 0.
     """
-    gt = truth_file(gt) if gt else None
-    answers, truth = read_answers(file), read_truth(gt) if gt else {}
+    track, answers = read_answers(file)
+    gt = truth_file(gt, track or "A") if gt else None
+    truth = read_truth(gt) if gt else {}
     matched = match_ids(answers, truth) if truth else answers
     poses = {name: max(each, key=lambda guess: guess.weight).T_map_base for name, each in matched.items() if each}
     if not poses:
@@ -46,8 +47,7 @@ def export(file: Path, gt: Path | None, out: Path | None) -> None:
     folder = out or file.parent
     for name in contents:
         prepare_output(folder / name, None, file, gt or file)
-    for name, content in contents.items():
-        write_atomically(folder / name, content)
+    write_together({folder / name: content for name, content in contents.items()})
 
     if left_out := len(truth) + len(answers) - (len(matched) if truth else 0) - len(poses):
         click.echo(f"Scenarios left out for lack of a pose{' or of ground truth' if gt else ''}: {left_out}", err=True)

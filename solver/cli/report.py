@@ -18,9 +18,9 @@ from io_schema.layout import Dataset
 from io_schema.outputs import prepare_output
 from io_schema.predictions import Guess, Prediction, read_predictions
 from io_schema.run_record import RUN_FILE, RunRecord, read_run_record
-from io_schema.submission import read_submission
+from io_schema.submission import read_answers, read_submission
 from solver.arrays import Floats
-from solver.runner.loading import load_scan
+from solver.runner.loading import load_answered_scan
 from solver.runner.machine import memory_budget, resident_bytes
 from solver.runner.run import Run
 from solver.runner.supervise import EXIT_S
@@ -68,12 +68,13 @@ def write_report(
         answers, run = {entry.scenario_id: entry for entry in predictions}, _run_beside(file, predictions)
     else:
         answers, run = read_submission(file), None
-    folders = match_ids({scenario.id: scenario.folder for scenario in dataset.scenarios}, {**answers, **(truth or {})})
+    of_track = dataset.only(read_answers(file).track or "A") if len(dataset.tracks) > 1 else dataset
+    scenarios = match_ids({scenario.id: scenario for scenario in of_track.scenarios}, {**answers, **(truth or {})})
 
     def scan_of(name: str) -> Scan:
-        if name not in folders:
+        if name not in scenarios:
             raise InputError(f"the data has no folder for scenario {name}")
-        return load_scan(folders[name])
+        return load_answered_scan(scenarios[name])
 
     sources = Sources(_title(dataset), answers, open_cloud(dataset.map), scan_of, run, truth or {}, grades)
     write_atomically(path, render_report(sources, memory_budget(memory_budget_bytes) - resident_bytes()))

@@ -12,7 +12,9 @@ from solver.result import Evidence, Result
 WEIGHT_STEPS = 1 << 20  # weights are multiples of its inverse, so they sum to exactly 1 in any order
 
 
-def to_prediction(scenario_id: str, result: Result, *, hedge: bool = False) -> Prediction:
+def to_prediction(
+    scenario_id: str, result: Result, *, hedge: bool = False, steps_used: int | None = None
+) -> Prediction:
     probabilities = [_share(hypothesis.probability) for hypothesis in result.hypotheses]
     weights = hedged_weights(probabilities) if hedge else [1.0]
     weights += [0.0] * (len(probabilities) - len(weights))
@@ -30,6 +32,7 @@ def to_prediction(scenario_id: str, result: Result, *, hedge: bool = False) -> P
             ],
             "covariance": np.asarray(result.covariance).tolist() if has_covariance else None,
             "evidence": to_figures(result.evidence),
+            "steps_used": steps_used,
         }
     )
 

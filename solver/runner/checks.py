@@ -1,22 +1,25 @@
 """Reads every file of a data set as a run would, and reports what is wrong."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from io_schema.clouds import open_cloud
+from io_schema.drive import read_imu, read_odometry
 from io_schema.errors import InputError
-from io_schema.files import read_json
-from io_schema.image import read_image
-from io_schema.layout import Dataset, find_tiers
-from io_schema.scenario import CALIBRATION_FILE, IMAGE_FILE, Calibration, CameraCalibration
+from io_schema.layout import Dataset, Scenario, find_tiers
+from io_schema.scenario import IMU_FILE, ODOMETRY_FILE, Track
 from io_schema.truth import read_tiers, read_truth
 from solver.arrays import Floats
-from solver.runner.loading import load_scan, read_camera_info
-from solver.scan import is_return
+from solver.runner.cameras import Warn
+from solver.runner.loading import load_scan, load_steps
+from solver.scan import Scan, is_return
 from solver.scoring.grade import match_ids
+
+NO_RETURNS = "every point is NaN, infinite or (0, 0, 0)"
 
 
 class Finding(NamedTuple):
@@ -24,52 +27,68 @@ class Finding(NamedTuple):
     is_error: bool  # otherwise a warning: a run goes on without that file
 
 
-def check_dataset(dataset: Dataset) -> Iterator[Finding]:
-    yield from _findings(partial(_check_map, dataset.map))
+def check_dataset(dataset: Dataset, truths: Mapping[Track, Path]) -> Iterator[Finding]:
+    yield from _errors(partial(_check_map, dataset.map))
     for scenario in dataset.scenarios:
-        faults = _findings(partial(_check_scan, scenario.folder), f"{scenario.id}: ")
-        yield from faults or _findings(
-            partial(_check_camera, scenario.folder), f"{scenario.id}: the camera will not be used: ", is_error=False
-        )
-    if dataset.truth:
-        yield from _findings(partial(_check_truth, dataset.truth, dataset))
-        if tiers := find_tiers(dataset.truth):
-            yield from _findings(partial(read_tiers, tiers))
+        yield from _check_scenario(scenario)
+    for track, truth in truths.items():
+        yield from _errors(partial(_check_truth, truth, dataset.only(track)))
+        if tiers := find_tiers(truth):
+            yield from _errors(partial(read_tiers, tiers, track))
 
 
-def _findings(check: Callable[[], object], prefix: str = "", *, is_error: bool = True) -> list[Finding]:
+def _errors(check: Callable[[], object], prefix: str = "") -> list[Finding]:
     try:
         check()
     except InputError as error:
-        return [Finding(f"{prefix}{error}", is_error)]
+        return [Finding(f"{prefix}{error}", is_error=True)]
     return []
 
 
 def _check_map(path: Path) -> None:
-    _check_points(open_cloud(path), path)
+    if not _has_returns(open_cloud(path)):
+        raise InputError(f"{path}: {NO_RETURNS}")
 
 
-def _check_scan(folder: Path) -> None:
-    _check_points([load_scan(folder, use_camera=False).points], folder)
+def _check_scenario(scenario: Scenario) -> list[Finding]:
+    warnings: list[str] = []
+    check = _check_drive if scenario.track == "B" else _check_scan
+    errors = _errors(partial(check, scenario.folder, warnings.append), f"{scenario.label}: ")
+    return [Finding(f"{scenario.label}: {message}", is_error=False) for message in dict.fromkeys(warnings)] + errors
 
 
-def _check_points(pieces: Iterable[Floats], source: Path) -> None:
+def _check_scan(folder: Path, warn: Warn) -> None:
+    if not _is_usable(load_scan(folder, warn=warn)):
+        raise InputError(f"{folder}: {NO_RETURNS}")
+
+
+def _check_drive(folder: Path, warn: Warn) -> None:
+    usable = []
+    for index, scan in enumerate(load_steps(folder, warn=warn)):
+        usable.append(_is_usable(scan))
+        if len(scan.points) and not usable[-1]:
+            warn(f"step {index} is left out: {NO_RETURNS}")
+    with suppress(InputError):  # loading the steps has named it
+        if (poses := len([*read_odometry(folder / ODOMETRY_FILE)])) > len(usable):
+            warn(f"{folder / ODOMETRY_FILE}: it has {poses} poses for {len(usable)} steps")
+    if os.path.lexists(imu := folder / IMU_FILE):
+        for fault in _errors(lambda: [*read_imu(imu)]):
+            warn(fault.message)
+    if not any(usable):
+        raise InputError(f"{folder}: no step can be used")
+
+
+def _is_usable(scan: Scan) -> bool:
+    if scan.camera:
+        scan.camera.load_image()  # warns of a frame that cannot be decoded
+    return _has_returns([scan.points])
+
+
+def _has_returns(pieces: Iterable[Floats]) -> bool:
     found = False
     for piece in pieces:  # to the end, since damage may lie anywhere
         found = found or bool(is_return(piece).any())
-    if not found:
-        raise InputError(f"{source}: every point is NaN, infinite or (0, 0, 0)")
-
-
-def _check_camera(folder: Path) -> None:
-    image, calibration = folder / IMAGE_FILE, folder / CALIBRATION_FILE
-    if not os.path.lexists(image):
-        return
-    if read_json(calibration, Calibration).T_base_camera is None:
-        read_json(calibration, CameraCalibration)  # names the fault, if the field is there
-        raise InputError(f"{calibration}: no T_base_camera")
-    info = read_camera_info(folder, read_json(calibration, Calibration))
-    read_image(image, info.width, info.height)
+    return found
 
 
 def _check_truth(path: Path, dataset: Dataset) -> None:

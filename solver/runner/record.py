@@ -1,4 +1,4 @@
-"""Writes a run's four files."""
+"""Writes the four files of each of a run's tracks."""
 
 import os
 import platform
@@ -7,10 +7,12 @@ import time
 
 import numpy as np
 
-from io_schema.files import write_json
+from io_schema.files import encode_json
 from io_schema.outputs import OutputPaths
 from io_schema.run_record import Constant, RunRecord
+from io_schema.scenario import Track
 from io_schema.submission import SubmissionMeta
+from io_schema.writing import write_together
 from solver.runner.machine import MEGABYTE, describe_machine, peak_resident_bytes
 from solver.runner.run import Run
 from solver.version import __version__
@@ -18,11 +20,12 @@ from solver.version import __version__
 LIBRARIES = ("numpy", "numba", "llvmlite", "scipy", "open3d", "pydantic", "orjson", "pypcd4", "laspy", "trimesh", "PIL")
 
 
-def save_run(run: Run, paths: OutputPaths, ending: str) -> tuple[RunRecord, int]:
-    """Returns what went into `run.json`, and the number of scenarios that were not reached."""
-    tally = run.ledger.save(paths)
+def save_track(run: Run, track: Track, paths: OutputPaths, ending: str) -> RunRecord:
+    """Returns what went into `run.json`."""
+    tally = run.ledgers[track].tally()
     record = RunRecord(
         method=run.settings.method,
+        track=track,
         map=os.fsencode(run.dataset.map).decode(errors="backslashreplace"),
         map_points=run.map_points,
         map_up=run.settings.map_up,
@@ -47,13 +50,19 @@ def save_run(run: Run, paths: OutputPaths, ending: str) -> tuple[RunRecord, int]
     meta = SubmissionMeta(
         method_name=f"solver-{record.method}",
         runtime_sec_total=record.total_seconds,
-        runtime_sec_per_scenario=record.total_seconds / len(run.dataset.scenarios),
+        runtime_sec_per_scenario=record.total_seconds / len(run.ledgers[track]),
         peak_rss_mb=record.peak_rss_mb,
         machine=record.machine,
     )
-    write_json(paths.submission_meta, meta)
-    write_json(paths.run, record)
-    return record, tally.not_reached
+    write_together(
+        {
+            paths.submission: tally.submission,
+            paths.predictions: tally.predictions,
+            paths.submission_meta: encode_json(meta.model_dump()),
+            paths.run: encode_json(record.model_dump()),
+        }
+    )
+    return record
 
 
 def _versions() -> dict[str, str]:

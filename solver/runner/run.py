@@ -11,16 +11,16 @@ import numpy as np
 
 from io_schema.clouds import Cloud, open_cloud
 from io_schema.errors import InputError
-from io_schema.layout import Dataset
+from io_schema.layout import Dataset, Scenario
 from solver.errors import BudgetError, MapError, SolverError
 from solver.result import Measured, Method
 from solver.runner.answers import failed, to_prediction
 from solver.runner.ledger import Ledger
-from solver.runner.loading import load_scan
 from solver.runner.machine import MEGABYTE, available_cpus, available_memory_bytes, memory_budget, resident_bytes
 from solver.runner.methods import DEFAULT_METHOD, METHODS, compile_method, load_method
 from solver.runner.pace import map_bytes_in_time
 from solver.runner.schedule import Attempt, Schedule
+from solver.runner.solving import solve_scenario
 
 DEFAULT_TIME_BUDGET_S = 6 * 3600.0  # a million ordinary scans
 # Python, the libraries, the kernels and one worker. It is not measured at run time, so that equal budgets leave the
@@ -42,24 +42,36 @@ class Settings:
 
 
 class Run:
-    """`work` runs in one thread, while another may read the attributes and save the ledger."""
+    """`work` runs in one thread, while another may read the attributes and save the ledgers."""
 
     def __init__(self, dataset: Dataset, settings: Settings, started: float) -> None:
         self.dataset = dataset
         self.settings = settings
         self.started = started  # when the time budget began, on the clock of `time.monotonic`
-        self.ledger = Ledger(dataset.scenarios)
+        self.ledgers = {track: Ledger(dataset.only(track).scenarios) for track in dataset.tracks}
+        self.internal_errors = 0
         self.stop = Event()
         self.memory_budget_bytes = memory_budget(settings.memory_budget_bytes)
         self.map_points = 0
         self.workers = 0
         self.constants: dict[str, Measured] = {}
         self._phase_starts = {"start-up": started}
+        self._warned: dict[str, object] = {}
+
+    @property
+    def reached(self) -> int:
+        return sum(ledger.reached for ledger in self.ledgers.values())
 
     @property
     def phase_seconds(self) -> dict[str, float]:
         starts = dict(self._phase_starts)
         return dict(zip(starts, np.diff([*starts.values(), time.monotonic()]).tolist(), strict=True))
+
+    def warn_once(self, message: str, scenario: Scenario | None = None) -> None:
+        """A set that one tool wrote has the same fault in every scenario, and `solver validate` lists them all."""
+        kind = message if scenario is None else message.replace(str(scenario.folder), "")
+        if self._warned.setdefault(kind, mine := object()) is mine:
+            log.warning("%s%s", "" if scenario is None else f"{scenario.label} (and any like it): ", message)
 
     def work(self, deadline: float) -> None:
         method = self.prepare()
@@ -115,17 +127,19 @@ class Run:
         scenario, began = self.dataset.scenarios[index], time.monotonic()
         stage_seconds, hurried = {}, False
         try:
-            scan = load_scan(scenario.folder, use_camera=self.settings.use_camera)
-            read_s = time.monotonic() - began
-            result = method.locate(scan, time_limit_s=max(time_limit_s - read_s, 0.0))
-            prediction = to_prediction(scenario.id, result, hedge=self.settings.hedge)
-            stage_seconds, hurried = {"read": read_s, **result.stage_seconds}, result.hurried
+            warn = partial(self.warn_once, scenario=scenario)
+            result, steps_used = solve_scenario(
+                method, METHODS[self.settings.method], scenario, time_limit_s, self.settings.use_camera, warn
+            )
+            prediction = to_prediction(scenario.id, result, hedge=self.settings.hedge, steps_used=steps_used)
+            stage_seconds, hurried = result.stage_seconds, result.hurried
         except Exception as error:  # whatever it is, it must not cost the other scenarios their answers
             is_ours = not isinstance(error, InputError | SolverError | MemoryError)
             prediction = failed(scenario.id, f"internal error: {error!r}" if is_ours else self._cause(error))
-            log.warning("%s failed: %s", scenario.id, prediction.reason, exc_info=is_ours)
+            self.internal_errors += is_ours
+            log.warning("%s failed: %s", scenario.label, prediction.reason, exc_info=is_ours)
         attempt = Attempt(prediction, time.monotonic() - began, hurried)
-        self.ledger.enter(index, attempt, stage_seconds)
+        self.ledgers[scenario.track].enter(attempt, stage_seconds)
         return attempt
 
     @staticmethod

@@ -5,14 +5,16 @@ The work runs in another thread, so the files are written in time even when a st
 
 import signal
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from io_schema.errors import InputError
 from io_schema.outputs import OutputPaths
 from io_schema.run_record import RunRecord
-from solver.runner.record import save_run
+from io_schema.scenario import Track
+from solver.runner.record import save_track
 from solver.runner.run import Run
 
 POLL_S = 0.1  # how soon a signal is acted on
@@ -23,13 +25,14 @@ EXIT_SHARE = 0.01  # of the budget, kept back as well: a long run has more of bo
 
 
 class Outcome(NamedTuple):
-    record: RunRecord
-    not_reached: int
+    ending: str
+    records: dict[Track, RunRecord]  # of the tracks whose files were written
+    faults: list[InputError]  # why those of others could not be
     signal_number: int | None
     abandoned: bool  # a thread is still at work, so only `os._exit` ends the process in time
 
 
-def supervise(run: Run, paths: OutputPaths, show_progress: Callable[[int], object] = lambda done: None) -> Outcome:
+def supervise(run: Run, paths: Mapping[Track, OutputPaths], show_progress: Callable[[int], object]) -> Outcome:
     """Does the run's work and writes its files. Call it from the main thread."""
     deadline = run.started + (1 - EXIT_SHARE) * run.settings.time_budget_s - EXIT_S
     saving_s, next_save = 0.0, time.monotonic() + SAVE_EVERY_S
@@ -39,9 +42,10 @@ def supervise(run: Run, paths: OutputPaths, show_progress: Callable[[int], objec
         try:
             while not (work.done() or signals) and (left_s := deadline - saving_s - time.monotonic()) > 0:
                 wait([work], min(left_s, POLL_S))
-                show_progress(run.ledger.reached)
-                if (now := time.monotonic()) > next_save and run.ledger.reached and not work.done():
-                    save_run(run, paths, "running")
+                show_progress(run.reached)
+                if (now := time.monotonic()) > next_save and run.reached and not work.done():
+                    for fault in _save(run, paths, "running")[1]:
+                        run.warn_once(f"{fault}; the run goes on")
                     saving_s = time.monotonic() - now
                     next_save = now + max(SAVE_EVERY_S, saving_s / MAX_SAVING_SHARE)
             if finished := work.done():
@@ -50,8 +54,20 @@ def supervise(run: Run, paths: OutputPaths, show_progress: Callable[[int], objec
             run.stop.set()
             pool.shutdown(wait=False)
         ending = "complete" if finished else "interrupted" if signals else "out of time"
-        record, not_reached = save_run(run, paths, ending)
-    return Outcome(record, not_reached, signals[0] if ending == "interrupted" else None, abandoned=not finished)
+        records, faults = _save(run, paths, ending)
+    return Outcome(ending, records, faults, signals[0] if ending == "interrupted" else None, abandoned=not finished)
+
+
+def _save(run: Run, paths: Mapping[Track, OutputPaths], ending: str) -> tuple[dict[Track, RunRecord], list[InputError]]:
+    """A track that has not begun keeps an earlier run's files, unless the budget has made this run's word final."""
+    records, faults = {}, []
+    for track, ledger in run.ledgers.items():
+        if ledger.reached or ending == "out of time":
+            try:
+                records[track] = save_track(run, track, paths[track], ending)
+            except InputError as error:
+                faults.append(error)
+    return records, faults
 
 
 @contextmanager

@@ -6,12 +6,16 @@ from dataclasses import asdict, dataclass
 from statistics import fmean
 from typing import Any, TypeVar
 
-from io_schema.predictions import Guess
-from io_schema.tables import format_id
+import numpy as np
+
+from io_schema.predictions import DrivenGuess, Guess
+from io_schema.tables import format_id, format_ids
 from solver.arrays import Floats
 from solver.loss import COARSE, FINE, pose_error
 
 T = TypeVar("T")
+STEPS_SHARE = 0.25  # of Track B's loss
+FULL_DRIVE_STEPS = 40
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,7 @@ class ScenarioGrade:
     oracle_fine: bool = False  # true of any guess
     oracle_coarse: bool = False
     tier: str | None = None
+    steps_used: int | None = None  # of the heaviest guess, on Track B
 
 
 @dataclass(frozen=True)
@@ -69,9 +74,13 @@ def grade_scenario(name: str, guesses: Sequence[Guess], T_map_true: Floats, tier
     errors = pose_error([guess.T_map_base for guess in guesses], T_map_true)
     fine, coarse = errors.within(FINE), errors.within(COARSE)
     heaviest = weights.index(max(weights))
+    steps = [guess.steps_used for guess in guesses if isinstance(guess, DrivenGuess)]
+    losses = errors.loss
+    if steps:
+        losses = (1 - STEPS_SHARE) * losses + STEPS_SHARE * np.array(steps) / FULL_DRIVE_STEPS
     return ScenarioGrade(
         scenario_id=name,
-        loss=float(errors.loss @ weights) + (1 - sum(weights)),
+        loss=float(losses @ weights) + (1 - sum(weights)),
         translation_m=float(errors.translation_m[heaviest]),
         rotation_deg=float(errors.rotation_deg[heaviest]),
         fine=bool(fine[heaviest]),
@@ -79,6 +88,7 @@ def grade_scenario(name: str, guesses: Sequence[Guess], T_map_true: Floats, tier
         oracle_fine=bool(fine.any()),
         oracle_coarse=bool(coarse.any()),
         tier=tier,
+        steps_used=steps[heaviest] if steps else None,
     )
 
 
@@ -102,10 +112,12 @@ def match_ids(values: Mapping[str, T], ids: Collection[str]) -> dict[str, T]:
     spellings = Counter(map(_plain_id, others))
     wanted = Counter(map(_plain_id, ids))
     loose = {_plain_id(name): name for name in others}
-    matched = {}
+    fields, matched = format_ids(ids), {}
     for name in ids:
         if name in values:
             matched[name] = values[name]
+        elif fields[name] != format_id(name) and fields[name] in values:
+            matched[name] = values[fields[name]]
         elif spellings[plain := _plain_id(name)] == wanted[plain] == 1:
             matched[name] = values[loose[plain]]
     return matched

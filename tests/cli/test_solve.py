@@ -6,44 +6,24 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import jsonschema
 import numpy as np
 import pytest
-from commands import invoke
+from commands import predictions_in
 from PIL import Image
 from scripted import TIES, UTM_M, Order, start_process, true_pose, write_data, write_scenario
 
 from io_schema.layout import find_dataset
-from io_schema.predictions import read_predictions
 from io_schema.run_record import read_run_record
 from io_schema.submission import read_submission
-from solver.runner.methods import METHODS, Listing
+from solver.runner.methods import METHODS
 from solver.runner.run import Run, Settings
+from solver.scoring.grade import match_ids
 
 SCHEMA = Path(__file__).parents[2] / "docs/predictions.schema.json"
-
-
-@pytest.fixture
-def data(tmp_path):
-    return write_data(tmp_path / "data")
-
-
-@pytest.fixture
-def solver(monkeypatch, caplog):
-    """The command, with the scripted method standing in for `baseline`."""
-    monkeypatch.setitem(METHODS, "baseline", Listing("scripted", "Scripted"))
-
-    def run(*arguments, code=0, env=None):
-        method = [] if arguments[0] in ("validate", "score") else ["--method", "baseline"]
-        return invoke(*arguments, *method, code=code, env=env).output + caplog.text
-
-    return run
-
-
-def predictions_in(folder):
-    return {prediction.scenario_id: prediction for prediction in read_predictions(folder / "predictions.json")}
 
 
 @pytest.mark.parametrize(
@@ -122,11 +102,6 @@ def cut(path):
     path.write_bytes(path.read_bytes()[:-13])
 
 
-def make_track_b(folder):
-    shutil.rmtree(folder)
-    (folder / "steps/000").mkdir(parents=True)
-
-
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
@@ -134,9 +109,9 @@ def make_track_b(folder):
         (lambda folder: (folder / "lidar.pcd").write_bytes(b""), "empty"),
         (lambda folder: (folder / "lidar.pcd").unlink(), "no lidar.pcd"),
         (lambda folder: cut(folder / "calib.json"), "calib.json: not valid JSON"),
-        (lambda folder: (folder / "calib.json").unlink(), "calib.json: No such file"),
+        (lambda folder: (folder / "calib.json").rename(folder / "Calibration.yaml"), "only calib.json is read"),
         (lambda folder: (folder / "meta.json").write_text('{"track": "B"}'), "track: expected 'A'"),
-        (make_track_b, "Track B"),
+        (lambda folder: [shutil.rmtree(folder), folder.mkdir()], "no lidar.pcd"),
     ],
 )
 def test_a_damaged_scenario_fails_alone(solver, data, damage, cause):
@@ -164,6 +139,34 @@ def test_an_id_with_spaces_keeps_the_submission_readable(solver, data):
     solver(data)
     assert "aisle 3" in predictions_in(data / "output")
     assert np.allclose(read_submission(data / "output/submission.txt")["aisle_3"][0].T_map_base, true_pose(9))
+
+
+@pytest.mark.parametrize("names", [("a b", "a_b"), ("a b", "a\tb", "a%20b"), ("gt", "#1", "_1", '"q', "x,y", "s;t")])
+def test_every_folder_keeps_its_own_answer_whatever_its_name(solver, tmp_path, names):
+    data = write_data(tmp_path, 0)
+    for number, name in enumerate(names):
+        write_scenario(data / "scenarios" / name, number)
+    solver(data, "--strict")
+    assert set(predictions_in(data / "output")) == set(names)
+    answers = match_ids(read_submission(data / "output/submission.txt"), names)
+    assert [answers[name][0].T_map_base[2][3] for name in names] == [UTM_M[2] + n for n in range(len(names))]
+
+
+def test_a_missing_calibration_is_the_identity_and_is_named(solver, data):
+    for path in data.glob("scenarios/*/calib.json"):
+        path.unlink()
+    (data / "map/prior_map.pcd").rename(data / "prior_map.pcd")  # as in the organizers' smoke test
+    (data / "map").rmdir()
+    assert solver(data, "--strict").count("no calib.json, so T_base_lidar is the identity") == 1
+    assert len(read_submission(data / "output/submission.txt")) == 4
+    assert solver("validate", data).count("no calib.json, so T_base_lidar is the identity") == 4
+
+
+def test_a_run_that_only_crashed_is_no_success(solver, tmp_path):
+    data = write_data(tmp_path, 2, write=partial(write_scenario, order=Order.CRASH))
+    solver(data, code=1)
+    assert "internal error" in predictions_in(data / "output")["000001"].reason
+    solver(write_data(tmp_path, 2, write=partial(write_scenario, order=Order.REFUSE)))
 
 
 def test_no_camera_withholds_the_frame_and_validate_warns_of_a_bad_one(solver, data):

@@ -1,6 +1,9 @@
 """A scenario's folder becomes a `Scan`."""
 
 import json
+import struct
+import zlib
+from functools import partial
 
 import numpy as np
 import pytest
@@ -64,20 +67,106 @@ def test_the_frame_is_decoded_only_when_asked_for(folder):
 
 
 @pytest.mark.parametrize(
-    "damage",
+    ("damage", "cause"),
     [
-        lambda folder: (folder / "camera.png").unlink(),
-        lambda folder: (folder / "camera.png").write_bytes((folder / "camera.png").read_bytes()[:45]),
-        lambda folder: Image.new("RGB", (4, 3)).save(folder / "camera.png"),
-        lambda folder: (folder / "camera_info.json").write_text("{"),
-        lambda folder: change(folder / "camera_info.json", K=[0] * 9),
-        lambda folder: change(folder / "calib.json", T_base_camera="none"),
+        (lambda f: (f / "camera.png").rename(f / "camera.heic"), "camera.heic: expected one of the suffixes"),
+        (lambda f: (f / "camera.png").write_bytes((f / "camera.png").read_bytes()[:45]), "not a readable image"),
+        (lambda f: Image.new("RGB", (4, 3)).save(f / "camera.png"), "expected 8 x 6 pixels"),
+        (lambda f: (f / "camera_info.json").write_text("{"), "not valid JSON"),
+        (lambda f: (f / "camera_info.json").rename(f / "camera_info.yaml"), "only camera_info.json is read"),
+        (lambda f: change(f / "camera_info.json", K=[0] * 9), "positive focal lengths"),
+        (lambda f: change(f / "camera_info.json", distortion_model="omni"), "not 'omni'"),
+        (lambda f: change(f / "camera_info.json", distortion=[0.1] * 12), "12 coefficients"),
+        (lambda f: change(f / "calib.json", T_base_camera="none"), "T_base_camera"),
+        (lambda f: change(f / "calib.json", T_base_camera=None), "no T_base_camera"),
     ],
 )
-def test_a_bad_camera_costs_only_the_camera(folder, damage):
+def test_a_bad_camera_costs_only_the_camera_and_is_named(folder, damage, cause):
     damage(folder)
-    camera = load_scan(folder).camera
+    camera = load_scan(folder, warn=(warnings := []).append).camera
     assert camera is None or camera.load_image() is None
+    (warning,) = warnings
+    assert cause in warning
+
+
+RAMP = np.linspace(0, 1, 48).reshape(6, 8)
+
+
+def deep_colour_png(values):
+    """Pillow cannot write one."""
+
+    def chunk(kind, body):
+        return struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
+
+    rows = b"".join(b"\0" + np.repeat(row, 3).astype(">u2").tobytes() for row in values)
+    header = chunk(b"IHDR", struct.pack(">IIBBBBB", 8, 6, 16, 2, 0, 0, 0))
+    return b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", zlib.compress(rows)) + chunk(b"IEND", b"")
+
+
+@pytest.mark.parametrize(
+    ("name", "save"),
+    [
+        ("camera.png", Image.fromarray((RAMP * 65535).astype(np.uint16)).save),
+        ("camera.png", Image.fromarray((RAMP * 4095).astype(np.uint16)).save),
+        ("camera.png", lambda path: path.write_bytes(deep_colour_png(RAMP * 65535))),
+        ("camera.png", lambda path: path.write_bytes(deep_colour_png(RAMP * 1023))),
+        ("camera.png", Image.fromarray((RAMP * 255).astype(np.uint8)).convert("RGBA").save),
+        ("Camera.JPG", partial(Image.fromarray((RAMP * 255).astype(np.uint8)).save, quality=100)),
+        ("camera.pgm", Image.fromarray((RAMP * 65535).astype(np.uint16)).save),
+        ("camera.tiff", Image.fromarray(RAMP.astype(np.float32)).save),
+    ],
+)
+def test_a_frame_of_any_depth_or_format_keeps_its_ramp(folder, name, save):
+    (folder / "camera.png").unlink()
+    save(folder / name)
+    pixels = load_scan(folder).camera.load_image()
+    assert pixels.dtype == np.uint8
+    np.testing.assert_allclose(pixels, np.dstack([255 * RAMP] * 3), atol=2)
+
+
+@pytest.mark.parametrize(
+    ("fields", "model", "distortion"),
+    [
+        (
+            {"D": [1, 2, 3, 4, 5, 6, 7, 8], "distortion_model": "rational_polynomial"},
+            "rational_polynomial",
+            range(1, 9),
+        ),
+        ({"d": [1, 2, 3, 4], "distortion_model": "equidistant"}, "equidistant", range(1, 5)),
+        ({"dist_coeffs": [[1, 2, 3, 4, 5]]}, "plumb_bob", range(1, 6)),
+        ({"D": [], "distortion_model": ""}, "plumb_bob", []),
+    ],
+)
+def test_the_lens_arrives_under_the_names_of_ros_and_opencv(folder, fields, model, distortion):
+    info = {"width": 8, "height": 6, "k": [[4, 0, 4], [0, 4, 3], [0, 0, 1]]}
+    (folder / "camera_info.json").write_text(json.dumps(info | fields))
+    camera = load_scan(folder).camera
+    assert (camera.K[1, 2], camera.distortion_model, camera.distortion.tolist()) == (3, model, list(distortion))
+
+
+OPTICAL = [[0, 0, 1, 0.1], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1]]
+FORWARD = [[1, 0, 0, 0.1], [0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]]
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected", "warned"),
+    [
+        ({"T_base_camera": FORWARD}, FORWARD, False),
+        ({"T_base_camera": OPTICAL}, FORWARD, True),
+        ({"T_base_camera": OPTICAL, "camera_axes": "optical"}, FORWARD, False),
+        ({"T_base_camera": OPTICAL, "camera_axes": "body"}, OPTICAL, False),
+        ({"T_base_camera": OPTICAL, "gravity_in_base": [0, 0, 9.81]}, OPTICAL, True),
+    ],
+)
+def test_an_optical_transform_is_recognised_and_a_guess_is_named(folder, fields, expected, warned):
+    change(folder / "calib.json", **fields)
+    assert load_scan(folder, warn=(warnings := []).append).camera.T_base_camera.tolist() == expected
+    assert len(warnings) == warned
+
+
+def test_the_beam_pattern_needs_no_least_range(folder):
+    change(folder / "calib.json", lidar=LIDAR | {"range_min_m": None})
+    assert load_scan(folder).pattern == BeamPattern(32, 1800, -15, 45, 0, 70)
 
 
 @pytest.mark.parametrize(

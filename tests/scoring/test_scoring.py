@@ -12,8 +12,9 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from io_schema.errors import InputError
-from io_schema.files import write_atomically
-from io_schema.predictions import Guess, json_schema, read_predictions
+from io_schema.files import read_json, write_atomically
+from io_schema.predictions import Guess, Predictions, json_schema, read_predictions
+from io_schema.run_record import RunRecord
 from io_schema.submission import read_submission
 from io_schema.truth import read_tiers, read_truth, write_truth
 from solver.result import Hypothesis, Result, Status
@@ -32,10 +33,7 @@ SUBMISSION = """\
 """
 TIERS = "scenario_id,tier,track\n000001,easy,A\n000002,hard,A\n000010,Hard,A\n000001,hard,B\n"
 POSE = "1 0 0 0 0 1 0 0 0 0 1 0"
-FIRST_RELEASE = """{"format_version": 1, "predictions": [
-{"scenario_id":"a","status":"confident","reason":"fits","hypotheses":[{"weight":1.0,"T_map_base":[[1.0,0.0,0.0,2.0],
-[0.0,1.0,0.0,3.0],[0.0,0.0,1.0,4.0],[0.0,0.0,0.0,1.0]],"probability":0.99}],"covariance":null},
-{"scenario_id":"b","status":"failed","reason":"cut","hypotheses":[],"covariance":null}]}"""
+FIRST_RELEASE = Path(__file__).parent / "release_0_1_0"
 
 
 def pose(x=0.0, yaw_deg=0.0):
@@ -98,7 +96,11 @@ def test_ids_match_by_number_only_where_that_is_unique():
 @pytest.mark.parametrize(
     ("read", "text", "message"),
     [
-        (read_submission, f"a 0 1 {POSE} 7", "line 1: expected 15 fields"),
+        (read_submission, f"a 0 1 {POSE} 7 7", "line 1: expected 15 fields"),
+        (read_submission, f"a 0 1 3 {POSE}\nb 0 1 {POSE}", "line 2: expected 16 fields"),
+        (read_submission, f"a 0 1 {POSE}\nb 0 1 3 {POSE}", "line 2: expected 15 fields"),
+        (read_submission, f"a 0 1 2.5 {POSE}", "steps_used: .*integer"),
+        (read_submission, f"a 0 1 -1 {POSE}", "steps_used: .*greater"),
         (read_submission, f"a 0 0.6 {POSE}\na 1 0.6 {POSE}", "line 2: .*at most 1"),
         (read_submission, "".join(f"a {k} 0.1 {POSE}\n" for k in range(4)), "line 4: k"),
         (read_submission, f"a 0 0.1 {POSE}\na 0 0.1 {POSE}", "line 2: a second guess"),
@@ -137,12 +139,31 @@ def test_poses_survive_every_file_exactly(tmp_path_factory, seed, probabilities,
     assert np.array_equal(read_truth(folder / "gt.txt")["000014"], poses[0])
 
 
-def test_a_file_of_the_first_release_opens_whole(tmp_path):
-    (tmp_path / "p.json").write_text(FIRST_RELEASE)
-    opened = [
-        prediction.model_dump(mode="json", exclude_unset=True) for prediction in read_predictions(tmp_path / "p.json")
-    ]
-    assert opened == json.loads(FIRST_RELEASE)["predictions"]
+@pytest.mark.parametrize(("name", "model"), [("predictions.json", Predictions), ("run.json", RunRecord)])
+def test_the_files_of_the_first_release_open_whole(name, model):
+    opened = read_json(FIRST_RELEASE / name, model)
+    assert opened.model_dump(mode="json", exclude_unset=True) == json.loads((FIRST_RELEASE / name).read_text())
+    assert opened.track == "A"
+
+
+def test_the_predictions_of_the_first_release_are_graded():
+    path = FIRST_RELEASE / "predictions.json"
+    grades = json.loads(invoke("score", path, "--gt", FIRST_RELEASE, "--json").stdout)
+    assert (grades["answered"], grades["count"]) == (2, 3)
+    assert grades["score"] == pytest.approx(200 / 3, abs=0.05)
+
+
+def test_track_b_charges_each_guess_for_its_steps(tmp_path):
+    off_by_a_metre = "1 0 0 1 0 1 0 0 0 0 1 0"
+    (tmp_path / "team.txt").write_text(f"1 0 0.5 8 {off_by_a_metre}\n1 1 0.25 40 {POSE}\n2 0 1 0 {POSE}\n")
+    (tmp_path / "B.txt").write_text(f"1 {POSE}\n2 {POSE}\n3 {POSE}\n")
+    (tmp_path / "tiers.csv").write_text(TIERS)
+    grades = json.loads(invoke("score", tmp_path / "team.txt", "--gt", tmp_path / "B.txt", "--json").stdout)
+    first = 0.5 * (0.75 * 0.35 + 0.25 * 8 / 40) + 0.25 * 0.25 + 0.25
+    assert [row["loss"] for row in grades["scenarios"]] == pytest.approx([first, 0, 1])
+    assert [(row["steps_used"], row["tier"]) for row in grades["scenarios"]] == [(8, "hard"), (0, None), (None, None)]
+    wrong = (tmp_path / "B.txt").rename(tmp_path / "A.txt")
+    assert "Track B's is needed" in invoke("score", tmp_path / "team.txt", "--gt", wrong, code=1).output
 
 
 def test_the_published_schema_is_current():
