@@ -1,6 +1,6 @@
 """Poses in the TUM and KITTI trajectory formats, with every digit kept."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,9 +21,13 @@ def stamps_of(ids: Sequence[str]) -> dict[str, int]:
 
 def encode_tum(stamps: Mapping[str, int], poses: Mapping[str, ArrayLike]) -> bytes:
     """`timestamp tx ty tz qx qy qz qw` for each id in `stamps`."""
-    T_map_base = np.array([poses[name] for name in stamps], float)
+    return encode_tum_lines(stamps.values(), [poses[name] for name in stamps])
+
+
+def encode_tum_lines(stamps: Iterable[float], poses: Sequence[ArrayLike]) -> bytes:
+    T_map_base = np.array(poses, float)
     quat_xyzw = Rotation.from_matrix(T_map_base[:, :3, :3]).as_quat(canonical=True)
-    rows = zip(stamps.values(), np.hstack([T_map_base[:, :3, 3], quat_xyzw]).tolist(), strict=True)
+    rows = zip(stamps, np.hstack([T_map_base[:, :3, 3], quat_xyzw]).tolist(), strict=True)
     return "".join(f"{stamp} {' '.join(map(repr, numbers))}\n" for stamp, numbers in rows).encode()
 
 

@@ -1,12 +1,14 @@
-"""Writes ROS 2 messages to one MCAP file, without ROS."""
+"""Writes a ROS 2 bag, without ROS."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 import numpy as np
-from mcap.writer import CompressionType, Writer
+from rosbags.interfaces import Connection, Qos, QosDurability, QosHistory, QosLiveliness, QosReliability, QosTime
+from rosbags.rosbag2 import StoragePlugin, Writer
 from scipy.spatial.transform import Rotation
 
 from io_schema.errors import InputError
@@ -14,42 +16,34 @@ from io_schema.recordings.decoding import ros2_types
 from io_schema.recordings.messages import Floats
 
 FLOAT32 = 7  # as a PointField names it
-# rosbag2's words for a reliable publisher that keeps its last message for late subscribers, and has no deadlines.
-LATCHED = (
-    "[{history: 1, depth: 1, reliability: 1, durability: 1, deadline: {sec: 0, nsec: 0}, lifespan: {sec: 0, nsec: 0}, "
-    "liveliness: 0, liveliness_lease_duration: {sec: 0, nsec: 0}, avoid_ros_namespace_conventions: false}]"
-)
+BAG_VERSION: Final = 8  # Humble cannot read the QoS of version 9
+STATIC_TOPIC = "/tf_static"
+_NEVER = QosTime(0, 0)
+_KEPT = QosHistory.KEEP_LAST, 1, QosReliability.RELIABLE, QosDurability.TRANSIENT_LOCAL
+_LATCHED = Qos(*_KEPT, _NEVER, _NEVER, QosLiveliness.AUTOMATIC, _NEVER, False)  # or tf2 would not listen to it
 
-
-class McapWriter:
-    def __init__(self, writer: Writer) -> None:
-        self._writer = writer
-        self._channels: dict[str, int] = {}
-
-    def write(self, topic: str, recorded_ns: int, message: Any) -> None:
-        type_name = message.__msgtype__
-        if topic not in self._channels:
-            definition, _ = ros2_types().generate_msgdef(type_name, ros_version=2)
-            schema = self._writer.register_schema(type_name, "ros2msg", definition.encode())
-            metadata = {"offered_qos_profiles": LATCHED if topic == "/tf_static" else ""}
-            self._channels[topic] = self._writer.register_channel(topic, "cdr", schema, metadata)
-        data = bytes(ros2_types().serialize_cdr(message, type_name))
-        self._writer.add_message(self._channels[topic], recorded_ns, data, recorded_ns)
+Write = Callable[[str, int, Any], None]  # takes a topic, the time of recording in nanoseconds, and a message
 
 
 @contextmanager
-def writing_mcap(path: Path) -> Iterator[McapWriter]:
-    """The file gets its index however the block ends."""
+def writing_bag(folder: Path) -> Iterator[Write]:
+    """Makes the folder, with `metadata.yaml` and an MCAP file of the folder's name."""
+    types = ros2_types()
+
+    @cache
+    def connection(topic: str, type_name: str) -> Connection:
+        qos = [_LATCHED] if topic == STATIC_TOPIC else []
+        return writer.add_connection(topic, type_name, typestore=types, offered_qos_profiles=qos)
+
+    def write(topic: str, recorded_ns: int, message: Any) -> None:
+        type_name = message.__msgtype__
+        writer.write(connection(topic, type_name), recorded_ns, types.serialize_cdr(message, type_name))
+
     try:
-        with path.open("wb") as file:
-            writer = Writer(file, compression=CompressionType.NONE)
-            writer.start(profile="ros2")
-            try:
-                yield McapWriter(writer)
-            finally:
-                writer.finish()  # type: ignore[no-untyped-call]
+        with Writer(folder, version=BAG_VERSION, storage_plugin=StoragePlugin.MCAP) as writer:
+            yield write
     except OSError as error:
-        raise InputError(f"{error.filename or path}: cannot be written: {error.strerror}") from error
+        raise InputError(f"{error.filename or folder}: cannot be written: {error.strerror}") from error
 
 
 def new(type_name: str, *fields: Any) -> Any:

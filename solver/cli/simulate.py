@@ -1,9 +1,12 @@
 """`solver simulate`: writes a data folder with ground truth."""
 
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
 import click
+
+SCANS, ROUTES = 20, 4  # a route takes 30 MB
 
 EXAMPLES = """\b
 Examples:
@@ -11,6 +14,8 @@ Examples:
   solver simulate garage --out data/garage --seed 2
   solver simulate office --out data/office -c blocked -c beams16
   solver simulate standard --out data --count 8 --no-camera
+  solver simulate office --out data/office_b --track-b
+  solver simulate lab --out data/lab_drive --drive 100
   solver simulate my_site.obj --out data/my_site
 """
 
@@ -34,7 +39,16 @@ def list_choices(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:
 @click.argument("world")
 @click.option("--out", required=True, type=click.Path(path_type=Path), metavar="DIR", help="A new or empty folder.")
 @click.option("--seed", default=1, show_default=True, type=click.IntRange(min=0), help="Fixes the place and its scans.")
-@click.option("--count", default=20, show_default=True, type=click.IntRange(1, 999_999), help="Scenarios a world.")
+@click.option(
+    "--count",
+    type=click.IntRange(1, 999_999),
+    help=f"Scenarios a world.  [default: {SCANS}, or {ROUTES} of Track B]",
+)
+@click.option("--track-b", is_flag=True, help="Write the challenge's Track B: each scenario is a drive of 20 m.")
+@click.option(
+    "--drive", type=click.IntRange(2, 999_999), metavar="SWEEPS", help="Write one drive as a ROS 2 bag, at 10 Hz."
+)
+@click.option("--carried-off", is_flag=True, help="Halfway through the drive, put the robot somewhere else.")
 @click.option("--condition", "-c", "conditions", multiple=True, metavar="NAME", help="May be given more than once.")
 @click.option("--density", type=click.FloatRange(min=0, min_open=True), help="Map points per square metre.")
 @click.option("--mesh-up", type=click.Choice(["y", "z"]), help="A mesh's vertical axis.  [default: y in .glb, else z]")
@@ -46,7 +60,10 @@ def simulate(
     world: str,
     out: Path,
     seed: int,
-    count: int,
+    count: int | None,
+    track_b: bool,
+    drive: int | None,
+    carried_off: bool,
     conditions: tuple[str, ...],
     density: float | None,
     mesh_up: Literal["y", "z"] | None,
@@ -58,18 +75,38 @@ def simulate(
     """
     from tqdm import tqdm
 
-    from solver.lab.simulate import GROUPS, Simulation, build_world, load_world, write_folder
+    from solver.lab.simulate import (
+        GROUPS,
+        Simulation,
+        build_world,
+        load_world,
+        write_drive,
+        write_folder,
+        write_track_b,
+    )
     from solver.lab.simulate.conditions import settings_for
     from solver.lab.simulate.folder import require_empty
+    from solver.lab.simulate.simulation import STEPS
 
     if density is not None and settings_for(conditions).surveyor:
         raise click.UsageError("--density does not apply to a surveyed map, whose sweeps set the density")
+    if drive and (track_b or count):
+        raise click.UsageError("--drive writes one bag, so it excludes --track-b and --count")
+    if carried_off and not drive:
+        raise click.UsageError("--carried-off needs --drive")
+    count = drive or count or (ROUTES if track_b else SCANS)
+    if drive:
+        write, made = partial(write_drive, carried_off=carried_off), "sweeps in drive/, truth in truth.tum"
+    elif track_b:
+        write, made = partial(write_track_b, camera=camera), "scenarios of Track B, truth in gt/B.txt"
+    else:
+        write, made = partial(write_folder, camera=camera), "scenarios, truth in gt.txt"
     folders = {name: out / name for name in GROUPS[world]} if world in GROUPS else {world: out}
     require_empty(out)
-    with tqdm(total=count * len(folders), unit="scan", disable=None, leave=False) as bar:
+    with tqdm(total=count * len(folders) * (STEPS if track_b else 1), unit="scan", disable=None, leave=False) as bar:
         for name, folder in folders.items():
             place = load_world(Path(name), mesh_up) if Path(name).suffix else build_world(name, seed)
             simulation = Simulation(place if density is None else place.with_density(density), seed, conditions)
-            points = write_folder(simulation, folder, count, camera=camera, on_scenario=bar.update)
+            points = write(simulation, folder, count, on_sweep=bar.update)
             size = "{:.0f} x {:.0f} m and {:.1f} m tall".format(*place.size_m)
-            bar.write(f"{folder}: {size}, {points:,} map points, {count} scenarios, truth in gt.txt")
+            bar.write(f"{folder}: {size}, {points:,} map points, {count} {made}")

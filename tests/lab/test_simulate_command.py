@@ -1,5 +1,6 @@
 """`solver simulate`, on real folders and mesh files."""
 
+import json
 import re
 from pathlib import Path
 
@@ -7,11 +8,14 @@ import numpy as np
 import pytest
 import trimesh
 from commands import solver
+from pypcd4 import PointCloud
+from rosbags.highlevel import AnyReader
 
 from io_schema.clouds import read_cloud, write_cloud
 from io_schema.files import read_json
 from io_schema.image import read_image
 from io_schema.layout import find_dataset
+from io_schema.recordings import open_recording
 from io_schema.scenario import Calibration, CameraInfo
 from io_schema.truth import read_truth
 from solver.lab.simulate import CONDITIONS, GROUPS, WORLDS, Simulation, build_world
@@ -144,3 +148,40 @@ def test_a_mistake_is_one_line_and_writes_nothing(tmp_path, monkeypatch, words, 
     assert cause in output
     assert output.count("\n") == 1
     assert not (tmp_path / "out").exists()
+
+
+def test_a_timed_sweep_keeps_its_times_in_the_file(tmp_path):
+    simulate("room_tiny", "--out", tmp_path, "--count", 1, "--no-camera", "-c", "moving", "-c", "timed")
+    scan = Simulation(build_world("room_tiny"), conditions=["moving", "timed"]).sample(0).scan
+    rows = PointCloud.from_path(tmp_path / "scenarios/000000/lidar.pcd").numpy(("x", "y", "z", "time"))
+    np.testing.assert_array_equal(rows, np.column_stack([scan.points, scan.times_s]))
+
+
+def test_track_b_has_the_organizers_layout(tmp_path):
+    simulate("room_l", "--out", tmp_path, "--track-b", "--count", 1, "--no-camera", "-c", "beams16")
+    samples = list(Simulation(build_world("room_l"), conditions=["beams16"]).steps(0))
+    folder = tmp_path / "scenarios/B/000000"
+    assert {path.name for path in folder.iterdir()} == {"steps", "odometry.txt", "imu.csv", "calib.json", "meta.json"}
+    assert json.loads((folder / "meta.json").read_text())["track"] == "B"
+    np.testing.assert_allclose(read_truth(tmp_path / "gt/B.txt")["000000"], samples[0].T_map_base, atol=1e-12)
+    np.testing.assert_array_equal(read_cloud(folder / "steps/040/lidar.pcd"), samples[40].scan.points)
+    np.testing.assert_array_equal(
+        np.loadtxt(folder / "odometry.txt"), [s.scan.T_odom_base[:3].ravel() for s in samples]
+    )
+    imu = np.genfromtxt(folder / "imu.csv", delimiter=",", names=True)
+    assert imu.dtype.names == ("t_rel", "ax", "ay", "az", "gx", "gy", "gz")
+    assert (len(imu), imu["t_rel"][-1], round(imu["az"].mean(), 1)) == (4001, 20, 9.8)
+
+
+def test_a_drives_bag_holds_what_the_library_gives(tmp_path):
+    simulate("lab", "--out", tmp_path, "--drive", 40, "--carried-off", "-c", "beams16", "-c", "tilted")
+    samples = list(Simulation(build_world("lab"), conditions=["beams16", "tilted"]).drive(40, carried_off=True))
+    sweeps, truth = list(open_recording(tmp_path / "drive")), np.loadtxt(tmp_path / "truth.tum")
+    for sample, sweep, row in zip(samples, sweeps, truth, strict=True):
+        assert sweep.stamp_s == row[0]
+        np.testing.assert_array_equal(row[1:4], sample.T_map_base[:3, 3])
+        for field in ("points", "times_s", "T_base_lidar", "T_odom_base"):
+            np.testing.assert_allclose(getattr(sweep, field), getattr(sample.scan, field), atol=1e-9)
+    np.testing.assert_allclose(sweeps[8].gravity_in_base, samples[8].scan.gravity_in_base, atol=0.1)
+    with AnyReader([tmp_path / "drive"]) as reader:
+        assert reader.topics.keys() == {"/points", "/odom", "/imu", "/tf_static"}

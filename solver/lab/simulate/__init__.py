@@ -7,8 +7,9 @@ for sample in simulation.drive(100): ...
 write_folder(simulation, Path("garage"), count=20)
 """
 
+from solver.lab.simulate.bag import write_drive
 from solver.lab.simulate.conditions import CONDITIONS, SimulationError
-from solver.lab.simulate.folder import write_folder
+from solver.lab.simulate.folder import write_folder, write_track_b
 from solver.lab.simulate.mesh import load_world
 from solver.lab.simulate.places import GROUPS, WORLDS, build_world
 from solver.lab.simulate.simulation import Drive, Sample, Simulation
@@ -25,5 +26,7 @@ __all__ = [
     "World",
     "build_world",
     "load_world",
+    "write_drive",
     "write_folder",
+    "write_track_b",
 ]

@@ -52,7 +52,7 @@ class Journey:
         self._legs = [Trajectory(leg @ T_chassis_base) for leg in legs]
         moves = np.concatenate([np.linalg.inv(leg[:-1]) @ leg[1:] for leg in legs])
         self._odometry = Trajectory(np.linalg.inv(T_chassis_base) @ _by_wheels(moves, rng) @ T_chassis_base)
-        self._rng = rng
+        self._imu_bias, self._rng = rng.normal(0, IMU_BIAS), rng
 
     def T_world_base(self, times_s: Floats) -> Floats:
         """(n, 4, 4). The times lie on one leg."""
@@ -68,7 +68,7 @@ class Journey:
         legs, readings = self._leg_at(times_s), np.empty((len(times_s), 6))
         for leg in np.unique(legs):
             readings[legs == leg] = self._legs[leg].felt(times_s[legs == leg] - self._starts_s[leg])
-        return np.asarray(self._rng.normal(readings + self._rng.normal(0, IMU_BIAS), IMU_NOISE))
+        return np.asarray(self._rng.normal(readings + self._imu_bias, IMU_NOISE))
 
     def _leg_at(self, times_s: Floats) -> Ints:
         return np.asarray(self._starts_s.searchsorted(times_s + 1e-9) - 1)
