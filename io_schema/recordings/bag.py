@@ -12,7 +12,7 @@ from io_schema.errors import InputError
 from io_schema.recordings.bag_files import BagFiles
 from io_schema.recordings.decoding import decode
 from io_schema.recordings.gravity import Gravity
-from io_schema.recordings.messages import frame_name, points_and_times, stamp_ns
+from io_schema.recordings.messages import frame_name, stamp_ns
 from io_schema.recordings.odometry import Odometry
 from io_schema.recordings.recording import Choices, Recording, Sweep
 from io_schema.recordings.topics import Finder
@@ -62,13 +62,11 @@ class Bag(Recording):
 
     def _sweep(self, cloud: Any, recorded_ns: int, gravity: Gravity) -> Sweep:
         frame = frame_name(cloud.header.frame_id)
-        try:
-            points, times_s = points_and_times(cloud)
-            if (T_base_lidar := self._mounting(frame)) is None:
-                raise InputError(f"/tf_static does not join the cloud's frame {frame!r} to the base")
-        except InputError as error:
-            return Sweep(stamp_ns(cloud), np.empty((0, 3)), np.eye(4), fault=str(error))
-        return Sweep(stamp_ns(cloud), points, T_base_lidar, times_s, None, gravity.in_base(recorded_ns), recorded_ns)
+        if (T_base_lidar := self._mounting(frame)) is None:
+            return Sweep.failed(stamp_ns(cloud), f"/tf_static does not join the cloud's frame {frame!r} to the base")
+        return Sweep.of(cloud, T_base_lidar)._replace(
+            gravity_in_base=gravity.in_base(recorded_ns), recorded_ns=recorded_ns
+        )
 
     def _with(self, odometry: Odometry, sweep: Sweep) -> Sweep:
         T_odom_base = odometry.at(sweep.stamp_ns)

@@ -50,8 +50,7 @@ class CloudFolder(Recording):
             try:
                 yield Sweep(stamp_ns, read_cloud(file, MAX_SCAN_POINTS), self._T_base_lidar)
             except InputError as error:
-                fault = str(error).replace(str(file), file.name)
-                yield Sweep(stamp_ns, np.empty((0, 3)), self._T_base_lidar, fault=fault)
+                yield Sweep.failed(stamp_ns, str(error).replace(str(file), file.name))
 
 
 def _stamp_ns(name: str) -> int | None:

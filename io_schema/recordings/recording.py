@@ -4,10 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
+
+import numpy as np
 
 from io_schema.errors import InputError
-from io_schema.recordings.messages import Floats
+from io_schema.recordings.messages import Floats, points_and_times, stamp_ns
 
 MARGIN_S = 0.5  # a time this far outside the stamps still means the first or the last sweep
 
@@ -32,6 +34,19 @@ class Sweep(NamedTuple):
     gravity_in_base: Floats | None = None
     recorded_ns: int | None = None  # a bag's own time of it, by which players keep two bags in step
     fault: str = ""  # if its points could not be read, why
+
+    @classmethod
+    def of(cls, cloud: Any, T_base_lidar: Floats) -> Self:
+        """From a sensor_msgs/PointCloud2."""
+        try:
+            points, times_s = points_and_times(cloud)
+        except InputError as error:
+            return cls.failed(stamp_ns(cloud), str(error))
+        return cls(stamp_ns(cloud), points, T_base_lidar, times_s)
+
+    @classmethod
+    def failed(cls, stamp_ns: int, fault: str) -> Self:
+        return cls(stamp_ns, np.empty((0, 3)), np.eye(4), fault=fault)
 
     @property
     def stamp_s(self) -> float:

@@ -18,6 +18,8 @@ DEFAULT_COMMAND = "solve"
 COMMANDS = {
     "solve": "Localize every scenario in a data folder (the default command).",
     "locate": "Localize one scan file in one map file.",
+    "track": "Follow a robot through a ROS bag or a folder of sweeps.",
+    "ros": "Run a ROS 2 node that keeps a robot localized.",
     "score": "Grade predictions or a submission against ground truth.",
     "validate": "Check every file in a data folder, and solve nothing.",
     "inspect": "Print the constants measured from a map.",
@@ -27,7 +29,8 @@ COMMANDS = {
     "diagnose": "Find out why scans failed, given ground truth.",
 }
 _IN_LAB = 'which the extra `lab` brings: run pip install ".[lab]" in the project\'s folder'
-OPTIONAL_MODULES = {"open3d": _IN_LAB, "small_gicp": _IN_LAB}
+_IN_ROS = "which comes with ROS 2: source its setup.bash, and install this project with the same Python"
+OPTIONAL_MODULES = {"open3d": _IN_LAB, "small_gicp": _IN_LAB, "rclpy": _IN_ROS}
 # Workers are threads, one a scan. A library's own threads would compete with them and reorder sums.
 THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "OMP_NUM_THREADS")
 COLLECT_EVERY = 10_000  # new objects; at Python's 700, searching the imports for cycles is a tenth of a short run

@@ -37,7 +37,7 @@ def supervise(run: Run, paths: Mapping[Track, OutputPaths], show_progress: Calla
     deadline = run.started + (1 - EXIT_SHARE) * run.settings.time_budget_s - EXIT_S
     saving_s, next_save = 0.0, time.monotonic() + SAVE_EVERY_S
     pool = ThreadPoolExecutor(1)
-    with _noting_signals() as signals:
+    with noting_signals() as signals:
         work = pool.submit(run.work, deadline)
         try:
             while not (work.done() or signals) and (left_s := deadline - saving_s - time.monotonic()) > 0:
@@ -71,7 +71,7 @@ def _save(run: Run, paths: Mapping[Track, OutputPaths], ending: str) -> tuple[di
 
 
 @contextmanager
-def _noting_signals() -> Iterator[list[int]]:
+def noting_signals() -> Iterator[list[int]]:
     received: list[int] = []
     numbers = (signal.SIGINT, signal.SIGTERM)
     previous = {number: signal.signal(number, lambda number, _: received.append(number)) for number in numbers}
