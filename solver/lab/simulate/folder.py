@@ -53,14 +53,14 @@ def write_track_b(
             if step == 0:
                 _write_rig(folder, sample.scan, "B", simulation.world.name)
                 truth[folder.name] = sample.T_map_base
-            _write_sweep(_made(folder / "steps" / f"{step:03d}"), sample.scan)
+            _write_sweep(_made(folder / files.STEPS_FOLDER / f"{step:03d}"), sample.scan)
             on_sweep()
         poses = drive.journey.T_odom_base(STEP_S * np.arange(STEPS)).tolist()
-        write_atomically(folder / "odometry.txt", "".join(f"{format_pose(pose)}\n" for pose in poses).encode())
+        write_atomically(folder / files.ODOMETRY_FILE, "".join(f"{format_pose(pose)}\n" for pose in poses).encode())
         times_s = np.arange((STEPS - 1) * STEP_S * IMU_HZ + 1) / IMU_HZ
         rows = np.column_stack([times_s, drive.journey.imu(times_s)]).tolist()
         lines = ["t_rel,ax,ay,az,gx,gy,gz", *(",".join(f"{value:.5f}" for value in row) for row in rows), ""]
-        write_atomically(folder / "imu.csv", "\n".join(lines).encode())
+        write_atomically(folder / files.IMU_FILE, "\n".join(lines).encode())
     write_truth(_made(out / "gt") / "B.txt", truth)
     return map_points
 
