@@ -12,7 +12,6 @@ Forks of the drivers mix these up, so the name only finds the field. Its values 
 
 import math
 from collections.abc import Iterable
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -22,8 +21,8 @@ TIME_FIELDS = ("t", "time", "timestamp", "time_stamp", "timestamps", "offset_tim
 UNITS_S = (1.0, 1e-3, 1e-6, 1e-9)
 SHORTEST_SWEEP_S, LONGEST_SWEEP_S = 0.005, 0.6  # less than a factor of 1,000 apart, so at most one unit fits
 LEAST_STEPS = 20  # of the field's type within a sweep; float32 seconds since 1970 have none
-SAMPLES = 48
-_GOLDEN_RATIO = (1 + 5**0.5) / 2
+SAMPLES = 24
+_SPREAD = np.arange(SAMPLES) * (1 + 5**0.5) / 2 % 1  # in step with no number of beams or columns
 
 
 def time_field(names: Iterable[str]) -> str | None:
@@ -36,7 +35,7 @@ def point_times_s(values: NDArray[Any], stamp_s: float | None = None) -> NDArray
 
     Times on another clock than the stamp's are taken to begin at the stamp. None if they are not those of one sweep.
     """
-    sample = values[_spread(len(values))].tolist()
+    sample = values[(_SPREAD * len(values)).astype(np.intp)].tolist() if len(values) else []
     stated = [value for value in sample if value and math.isfinite(value)]  # a beam with no return may have time 0
     if not stated:
         return None
@@ -59,9 +58,3 @@ def point_times_s(values: NDArray[Any], stamp_s: float | None = None) -> NDArray
     times_s *= unit_s
     times_s[times_s < -2 * LONGEST_SWEEP_S] = 0
     return times_s
-
-
-@lru_cache(16)
-def _spread(length: int) -> NDArray[np.intp]:
-    """Indices that fall in step with no number of beams or columns."""
-    return (np.arange(min(length, SAMPLES)) * _GOLDEN_RATIO % 1 * length).astype(np.intp)

@@ -45,7 +45,7 @@ class Bag(Recording):
             self._setup.R_base_imu,
         )
         odometry, gravity = Odometry(), Gravity(np.eye(3) if R_base_imu is None else R_base_imu)
-        waiting = deque[Sweep]()
+        waiting, self._undecodable = deque[Sweep](), 0
         for message in self._files.messages(set(filter(None, (cloud, wheels, imu)))):
             try:
                 if message.topic == cloud:
@@ -72,4 +72,4 @@ class Bag(Recording):
         T_odom_base = odometry.at(sweep.stamp_ns)
         self._with_odometry += T_odom_base is not None
         self._without_odometry += T_odom_base is None
-        return sweep._replace(T_odom_base=T_odom_base)
+        return sweep if T_odom_base is None else sweep._replace(T_odom_base=T_odom_base)

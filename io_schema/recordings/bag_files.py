@@ -2,11 +2,12 @@
 
 import re
 import shutil
+import weakref
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import mkdtemp
 
 import zstandard
 
@@ -25,7 +26,6 @@ class BagFiles:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._unpacked: list[TemporaryDirectory[str]] = []
         self._storages: dict[Path, Storage] = {}
         self._unreadable: list[Path] = []
         with _naming(path):
@@ -51,8 +51,8 @@ class BagFiles:
     def _plain(self, file: Path) -> Path:
         if file.suffix.lower() != COMPRESSED:
             return file
-        self._unpacked.append(TemporaryDirectory(prefix="solver-"))
-        plain = Path(self._unpacked[-1].name, file.stem)
+        plain = Path(mkdtemp(prefix="solver-"), file.stem)
+        weakref.finalize(self, shutil.rmtree, plain.parent, ignore_errors=True)
         try:
             with zstandard.open(file) as source, plain.open("wb") as target:
                 shutil.copyfileobj(source, target)

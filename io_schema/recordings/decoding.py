@@ -15,7 +15,7 @@ from io_schema.errors import InputError
 from io_schema.recordings.storage import Message
 
 CLOUD = "sensor_msgs/msg/PointCloud2"
-LIVOX = "/msg/CustomMsg"  # of the packages livox_ros_driver, livox_ros_driver2 and livox_interfaces
+LIVOX = {f"livox_{package}/msg/CustomMsg" for package in ("ros_driver", "ros_driver2", "interfaces")}
 ODOMETRY = "nav_msgs/msg/Odometry"
 IMU = "sensor_msgs/msg/Imu"
 TRANSFORMS = "tf2_msgs/msg/TFMessage"
@@ -29,16 +29,12 @@ _LIVOX_FIELDS = [
 ]
 
 
-def is_cloud(type_name: str) -> bool:
-    return type_name == CLOUD or (type_name.startswith("livox") and type_name.endswith(LIVOX))
-
-
 def decode(message: Message) -> Any:
     data, (name, type_name, encoding) = message.data, message.topic
     try:
         if encoding == "cdr" and data[:4] == zstandard.FRAME_HEADER:  # recorded with --compression-mode message
             data = memoryview(zstandard.ZstdDecompressor().decompressobj().decompress(data))
-        if type_name.endswith(LIVOX):
+        if type_name in LIVOX:
             return _livox_as_cloud(data, is_padded=encoding == "cdr")
         if encoding == "cdr":
             return ros2_types().deserialize_cdr(data, type_name)

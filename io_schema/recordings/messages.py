@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from io_schema.errors import InputError
@@ -14,7 +13,9 @@ from io_schema.point_times import point_times_s, time_field
 Floats = NDArray[np.floating[Any]]
 Pose = Sequence[float]  # x, y, z, then the quaternion's x, y, z, w
 
-DATATYPES = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 8: "f8", 9: "i8", 10: "u8"}  # PointField's
+# By the numbers that a PointField gives them.
+DATATYPES = dict(enumerate(map(np.dtype, ("<i1", "<u1", "<i2", "<u2", "<i4", "<u4", "<f4", "<f8", "<i8", "<u8")), 1))
+_USABLE = np.dtype(np.float32), np.dtype(np.float64)
 
 
 def stamp_ns(message: Any) -> int:
@@ -34,17 +35,18 @@ def points_and_times(cloud: Any) -> tuple[Floats, Floats | None]:
     if not fields.keys() >= {"x", "y", "z"}:
         raise InputError(f"the cloud lacks x, y or z; its fields are {' '.join(fields)}")
     x, y, z = fields["x"], fields["y"], fields["z"]
-    first, last = _column(cloud, x), _column(cloud, z)
-    is_packed = x.datatype == y.datatype == z.datatype and y.offset - x.offset == z.offset - y.offset == first.itemsize
-    if is_packed and first.dtype in (np.float32, np.float64) and first.strides == (cloud.point_step,):
-        points = as_strided(first, (len(first), 3), (cloud.point_step, first.itemsize))
+    size = DATATYPES.get(x.datatype, np.dtype("u1")).itemsize
+    if x.datatype == y.datatype == z.datatype and y.offset - x.offset == z.offset - y.offset == size:
+        points = _columns(cloud, x, 3)
     else:
-        points = np.stack([first, _column(cloud, y), last], axis=1, dtype=np.float32)
+        points = np.hstack([_columns(cloud, field, 1) for field in (x, y, z)])
+    if points.dtype not in _USABLE:
+        points = points.astype(np.float32)
 
     if name := time_field(fields):
-        values = _column(cloud, fields[name])
+        values = _columns(cloud, fields[name], 1)[:, 0]
     elif fields.keys() >= {"time_sec", "time_nsec"}:  # Luminar
-        values = _column(cloud, fields["time_sec"]) + 1e-9 * _column(cloud, fields["time_nsec"])
+        values = (_columns(cloud, fields["time_sec"], 1) + 1e-9 * _columns(cloud, fields["time_nsec"], 1))[:, 0]
     else:
         return points, None
     return points, point_times_s(values, stamp_ns(cloud) / 1e9)
@@ -70,12 +72,15 @@ def matrix_of(pose: Pose) -> Floats:
     )
 
 
-def _column(cloud: Any, field: Any) -> NDArray[Any]:
+def _columns(cloud: Any, field: Any, count: int) -> NDArray[Any]:
+    """(n, count): that field, and the like ones that follow it."""
     try:
-        dtype = np.dtype(("<", ">")[bool(cloud.is_bigendian)] + DATATYPES[field.datatype])
+        dtype = DATATYPES[field.datatype].newbyteorder() if cloud.is_bigendian else DATATYPES[field.datatype]
         row_step = max(cloud.row_step, cloud.width * cloud.point_step)  # some publishers leave it at 0
-        shape, strides = (cloud.height, cloud.width), (row_step, cloud.point_step)
-        return np.ndarray(shape, dtype, cloud.data, field.offset, strides).reshape(-1)
-    except (KeyError, TypeError, ValueError) as error:
+        shape, strides = (cloud.height, cloud.width, count), (row_step, cloud.point_step, dtype.itemsize)
+        if cloud.point_step < count * dtype.itemsize or not len(cloud.data):  # NumPy would not notice either
+            raise ValueError
+        return np.ndarray(shape, dtype, cloud.data, field.offset, strides).reshape(-1, count)
+    except (KeyError, OverflowError, TypeError, ValueError) as error:
         size = f"{cloud.height} x {cloud.width} points of {cloud.point_step} bytes"
         raise InputError(f"the cloud's {len(cloud.data):,} bytes do not hold {size} with {field.name}") from error

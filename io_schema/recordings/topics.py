@@ -1,6 +1,6 @@
 """Finds a bag's one 3D LiDAR, its odometry, its IMU and how they are mounted."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -10,7 +10,7 @@ import numpy as np
 
 from io_schema.errors import InputError
 from io_schema.recordings.bag_files import BagFiles
-from io_schema.recordings.decoding import ENCODINGS, IMU, ODOMETRY, TRANSFORMS, decode, is_cloud
+from io_schema.recordings.decoding import CLOUD, ENCODINGS, IMU, LIVOX, ODOMETRY, TRANSFORMS, decode
 from io_schema.recordings.frames import Frames
 from io_schema.recordings.messages import Floats, frame_name, points_and_times
 from io_schema.recordings.recording import Choices, Sources
@@ -59,7 +59,7 @@ class Finder:
 
     def _static_frames(self) -> Frames:
         frames = Frames()
-        for topic in self._topics(TRANSFORMS.__eq__, None):
+        for topic in self._topics({TRANSFORMS}, None):
             if topic.name.endswith("tf_static"):
                 for message in islice(self._decoded(topic), MOST_STATIC_MESSAGES):
                     frames.add(message)
@@ -67,7 +67,7 @@ class Finder:
 
     def _cloud(self, name: str | None) -> tuple[Topic, str]:
         """The topic, and its frame."""
-        topics = self._topics(is_cloud, name)
+        topics = self._topics({CLOUD, *LIVOX}, name)
         frames = {topic: frame for topic in topics if (frame := self._frame_if_3d(topic)) is not None}
         if cloud := self._one(frames, "3D LiDARs", "--topic"):
             return cloud, frames[cloud]
@@ -82,7 +82,8 @@ class Finder:
         for cloud in islice((cloud for cloud in self._decoded(topic) if cloud.height * cloud.width), CLOUDS_TRIED):
             with suppress(InputError):
                 points = points_and_times(cloud)[0]
-                returns = points[np.isfinite(points).all(axis=1) & points.any(axis=1)].astype(np.float64)
+                finite = points[np.isfinite(points).all(axis=1)]
+                returns = finite[finite.any(axis=1)].astype(np.float64)
                 if len(returns) >= LEAST_RETURNS:
                     thinnest, _, widest = np.linalg.eigvalsh(np.cov(returns.T))
                     if thinnest > FLATTEST**2 * widest:
@@ -90,7 +91,7 @@ class Finder:
         return None
 
     def _first_messages(self, type_name: str, name: str | None) -> dict[Topic, Any]:
-        topics = self._topics(type_name.__eq__, name)
+        topics = self._topics({type_name}, name)
         return {topic: message for topic in topics for message in islice(self._decoded(topic), 1)}
 
     def _joined(self, frame_of: Mapping[Topic, str], frames: Frames, lidar: str) -> dict[Topic, str]:
@@ -101,8 +102,8 @@ class Finder:
             self._warnings.append(f"{topic.name} is not used: /tf_static does not join {frame!r} to {lidar!r}{cure}")
         return joined
 
-    def _topics(self, is_wanted: Callable[[str], bool], name: str | None) -> list[Topic]:
-        topics = sorted(topic for topic in self._bag.counts if is_wanted(topic.type) and topic.encoding in ENCODINGS)
+    def _topics(self, types: set[str], name: str | None) -> list[Topic]:
+        topics = sorted(topic for topic in self._bag.counts if topic.type in types and topic.encoding in ENCODINGS)
         if name is not None and not (topics := [each for each in topics if each.name.strip("/") == name.strip("/")]):
             raise self._error(f"no topic {name} of the type needed")
         return topics
@@ -114,7 +115,7 @@ class Finder:
         return next(iter(topics), None)
 
     def _decoded(self, topic: Topic) -> Iterator[Any]:
-        for message in islice(self._bag.messages({topic}), self._bag.counts[topic]):
+        for message in self._bag.messages({topic}):
             with suppress(InputError):
                 yield decode(message)
 

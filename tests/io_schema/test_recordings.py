@@ -201,3 +201,19 @@ def test_a_file_of_another_kind_is_named(tmp_path, name, cause):
     (tmp_path / name).write_text("something else entirely, and long enough")
     with pytest.raises(InputError, match=cause):
         open_recording(tmp_path / name)
+
+
+@pytest.mark.parametrize("kind", ["a.bag", "lz4.bag", "db3", "mcap", "lz4.mcap", "no_summary.mcap"])
+def test_damage_anywhere_gives_sweeps_or_one_line(tmp_path, kind):
+    file = the_file(write_bag(tmp_path / kind, drive(8, points=POINTS[:110])))
+    content, rng, counts = np.fromfile(file, np.uint8), np.random.default_rng(0), []
+    for _ in range(60):
+        damaged = content.copy()
+        damaged[rng.integers(len(content), size=5)] = rng.integers(256, size=5)
+        damaged.tofile(file)
+        try:
+            counts.append(len(list(open_recording(file))))
+        except InputError as error:
+            assert str(error).startswith(f"{file}: ")
+    assert len(counts) > 30
+    assert np.median(counts) == 8
