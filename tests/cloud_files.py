@@ -1,10 +1,13 @@
 """Point-cloud files made by other writers than the project's own."""
 
 import io
+import tempfile
+from pathlib import Path
 
 import laspy
 import numpy as np
 import pypcd4
+import pytest
 import trimesh
 
 
@@ -45,6 +48,30 @@ def las(points, compress):
     return saved(data.write, do_compress=compress)
 
 
+def e57(*scans):
+    """Each scan is its points, or those with a quaternion (w first) and a translation."""
+    pye57 = pytest.importorskip("pye57")
+    with tempfile.TemporaryDirectory() as folder:
+        with pye57.E57(path := f"{folder}/a.e57", "w") as file:
+            for points, rotation, translation in (s if isinstance(s, tuple) else (s, None, None) for s in scans):
+                names = ("cartesianX", "cartesianY", "cartesianZ", "cartesianInvalidState")
+                fields = dict(zip(names, np.array(points.T), strict=False))
+                fields |= {name: fields[name].astype(np.int8) for name in names[3 : points.shape[1]]}
+                file.write_scan_raw(fields, rotation=rotation, translation=translation)
+        return Path(path).read_bytes()
+
+
+def faces_first(points):
+    faces = "element face 2\nproperty uchar flag\nproperty list uchar int vertex_indices\nelement vertex"
+    header = ply_header(len(points), "binary_big_endian").replace(b"element vertex", faces.encode())
+    return header + b"\1\3" + bytes(12) + b"\1\4" + bytes(16) + points.astype(">f4").tobytes()
+
+
+def with_flag(points):
+    rows = np.rec.fromarrays([np.ones(len(points), bool), *np.float32(points.T)])
+    return pcd_header(len(points), "binary", "ok x y z", "1 4 4 4", "B F F F", "1 1 1 1") + rows.tobytes()
+
+
 def mesh(points, encoding):
     return trimesh.Trimesh(points, [[0, 1, 2]], process=False).export(file_type="ply", encoding=encoding)
 
@@ -55,6 +82,10 @@ ENCODERS = {
     "compressed.pcd": lambda p: pypcd(p, pypcd4.Encoding.BINARY_COMPRESSED),
     "ascii.ply": lambda p: ply_header(len(p), "ascii") + saved(np.savetxt, p, "%.3f"),
     "big_endian.ply": lambda p: ply_header(len(p), "binary_big_endian") + p.astype(">f4").tobytes(),
+    "flagged.pcd": with_flag,
+    "untyped.pcd": lambda p: f"FIELDS x y z\nPOINTS {len(p)}\nDATA binary\n".encode() + p.astype("<f4").tobytes(),
+    "faces_first.ply": faces_first,
+    "scan.e57": e57,
     "plain.las": lambda p: las(p, False),
     "packed.LAZ": lambda p: las(p, True),
     "rows.npy": lambda p: saved(np.save, np.column_stack([p, p[:, 0]])),

@@ -2,6 +2,7 @@
 
 from io_schema.clouds.cloud import CLOUD_SUFFIXES, Cloud, open_cloud, read_cloud
 from io_schema.clouds.source import MAX_POINTS, MAX_SCAN_POINTS
+from io_schema.clouds.sweep import read_sweep
 from io_schema.clouds.writers import WRITABLE_SUFFIXES, narrowed, write_cloud
 
 __all__ = [
@@ -13,5 +14,6 @@ __all__ = [
     "narrowed",
     "open_cloud",
     "read_cloud",
+    "read_sweep",
     "write_cloud",
 ]

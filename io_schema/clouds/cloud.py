@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from io_schema.clouds.e57 import open_e57
 from io_schema.clouds.las import open_las
 from io_schema.clouds.npy import open_npy
 from io_schema.clouds.pcd import open_pcd
@@ -23,6 +24,7 @@ READERS: dict[str, Callable[[Path], Source]] = {
     ".ply": open_ply,
     ".las": open_las,
     ".laz": open_las,
+    ".e57": open_e57,
     ".bin": open_raw,
     ".npy": open_npy,
     ".xyz": open_xyz,
@@ -38,19 +40,19 @@ class Cloud:
 
     def __init__(self, path: Path, tiles: dict[Path, Source]) -> None:
         self.path = path
-        self._tiles = tiles
+        self.tiles = tiles
         self._spilled: dict[Path, list[Spilled]] = {}
 
     @property
     def files(self) -> tuple[Path, ...]:
-        return tuple(self._tiles)
+        return tuple(self.tiles)
 
     @cached_property
     def count(self) -> int:
-        """Points, with those that are not finite. Free for all formats but XYZ and CSV, which are read for it."""
+        """Points, with those that are deleted or not finite. Free, but for XYZ and CSV, which are read for it."""
         return sum(
             sum(map(len, self._pieces(file))) if source.length is None else source.length
-            for file, source in self._tiles.items()
+            for file, source in self.tiles.items()
         )
 
     def __iter__(self) -> Iterator[Points]:
@@ -59,22 +61,26 @@ class Cloud:
     def read(self, max_points: int = MAX_POINTS) -> Points:
         """All points as one array."""
         self.check_limit(max_points)
-        pieces = list(self._within(max_points, self._decoded))
-        return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
+        return joined(list(self.once(max_points)))
+
+    def once(self, max_points: int = MAX_POINTS) -> Iterator[Points]:
+        """The pieces, with nothing kept for a further pass."""
+        return self._within(max_points, self._pieces if self._spilled else self._decoded)
 
     def check_limit(self, max_points: int) -> None:
-        claimed = sum(source.length or 0 for source in self._tiles.values())
+        claimed = sum(source.length or 0 for source in self.tiles.values())
         if claimed > max_points:
             raise InputError(f"{self.path}: it holds {claimed:,} points, and the limit is {max_points:,}")
 
     def _within(self, max_points: int, pieces_of: Callable[[Path], Iterator[Points]]) -> Iterator[Points]:
         found = 0
-        for file in self._tiles:
+        for file in self.tiles:
             for piece in pieces_of(file):
                 found += len(piece)
                 if found > max_points:
                     raise InputError(f"{self.path}: it holds more points than the limit of {max_points:,}")
-                yield piece
+                if len(piece):
+                    yield piece
 
     @cached_property
     def _spill(self) -> Spill | None:
@@ -85,10 +91,10 @@ class Cloud:
 
     def _decoded(self, file: Path) -> Iterator[Points]:
         with _naming(file):
-            yield from self._tiles[file].pieces()
+            yield from self.tiles[file].pieces()
 
     def _pieces(self, file: Path) -> Iterator[Points]:
-        if not self._tiles[file].costly or self._spill is None:
+        if not self.tiles[file].costly or self._spill is None:
             yield from self._decoded(file)
         elif file in self._spilled:
             yield from self._spill.get(self._spilled[file])
@@ -99,6 +105,10 @@ class Cloud:
                 yield piece
             if all(entries):
                 self._spilled[file] = list(filter(None, entries))
+
+
+def joined(pieces: list[Points]) -> Points:
+    return pieces[0] if len(pieces) == 1 else np.concatenate(pieces or [np.empty((0, 3))])
 
 
 def open_cloud(path: str | os.PathLike[str]) -> Cloud:

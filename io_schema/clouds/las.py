@@ -1,4 +1,4 @@
-"""LAS and its compressed form LAZ, through laspy. Coordinates are scaled and offset as the header says."""
+"""LAS and its compressed form LAZ, through laspy. Coordinates come in metres, whatever the file's unit."""
 
 import struct
 from collections.abc import Iterator
@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from io_schema.clouds.las_units import metres_per_unit
 from io_schema.clouds.records import MAX_PIECE_BYTES, piece_lengths
 from io_schema.clouds.source import PIECE_POINTS, FormatError, Points, Source, checked_count, cut_short
 
@@ -30,6 +31,7 @@ def open_las(path: Path) -> Source:
         end = min(header.start_of_first_evlr, size) if header.number_of_evlrs else size
         if (found := max(end - header.offset_to_point_data, 0) // record_bytes) < count:
             raise cut_short(found, count)
+    unit_m = metres_per_unit(path, header)
 
     def pieces() -> Iterator[Points]:
         with _reader(path) as reader:
@@ -37,7 +39,10 @@ def open_las(path: Path) -> Source:
                 points = reader.read_points(length)
                 if len(points) < length:
                     raise FormatError("the file was cut short while it was being read")
-                yield np.stack([points.x, points.y, points.z], axis=1)
+                piece = np.stack([points.x, points.y, points.z], axis=1)
+                piece *= unit_m
+                withheld = np.asarray(points.withheld, bool)  # the format's word for deleted
+                yield piece[~withheld] if withheld.any() else piece
 
     return Source(count, pieces, costly=header.are_points_compressed)
 

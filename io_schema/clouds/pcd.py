@@ -1,5 +1,6 @@
-"""PCD, the Point Cloud Library's format: ASCII, binary and compressed. `VIEWPOINT` is not applied."""
+"""PCD, the Point Cloud Library's format: ASCII, binary and compressed."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,16 @@ import numpy as np
 from io_schema.clouds.pcd_compressed import open_compressed
 from io_schema.clouds.records import Record, open_records
 from io_schema.clouds.rows import Rows, open_rows
-from io_schema.clouds.source import MAX_RECORD_BYTES, FormatError, Source, checked_count, header_lines, xyz_indices
+from io_schema.clouds.source import (
+    MAX_RECORD_BYTES,
+    FormatError,
+    Sensor,
+    Source,
+    checked_count,
+    header_lines,
+    with_times,
+    xyz_indices,
+)
 
 Header = dict[str, list[str]]
 
@@ -24,18 +34,31 @@ def open_pcd(path: Path) -> Source:
     xyz, count = xyz_indices(names), _point_count(header)
     repeats = _whole_numbers(header, "COUNT") or [1] * len(names)
     types = _field_types(header, len(names), repeats)
-    if any(repeats[i] != 1 for i in xyz):
-        raise FormatError("COUNT: expected 1 for each of x, y and z")
 
-    match " ".join(header["DATA"]).lower():
-        case "binary":
-            return open_records(path, start, count, Record.packed(types, xyz))
-        case "binary_compressed":
-            return open_compressed(path, start, count, Record.packed(types, xyz))
-        case "ascii":
-            return open_rows(path, Rows(skip=len(lines), columns=[sum(repeats[:i]) for i in xyz]), count)
-        case other:
-            raise FormatError(f"DATA: expected ascii, binary or binary_compressed, found {other[:40]!r}")
+    def open_fields(fields: list[int]) -> Source:
+        if unknown := [names[i] for i in fields if types[i].base.kind == "V" or repeats[i] != 1]:
+            raise FormatError(f"TYPE, SIZE and COUNT: expected one number for {unknown[0][:40]}")
+        match " ".join(header["DATA"]).lower():
+            case "binary":
+                return open_records(path, start, count, Record.packed(types, fields))
+            case "binary_compressed":
+                return open_compressed(path, start, count, Record.packed(types, fields))
+            case "ascii":
+                is_float32 = all(types[i].base == np.float32 for i in fields)
+                return open_rows(path, Rows(len(lines), [sum(repeats[:i]) for i in fields], None, is_float32), count)
+            case other:
+                raise FormatError(f"DATA: expected ascii, binary or binary_compressed, found {other[:40]!r}")
+
+    return with_times(open_fields, xyz, names)._replace(sensors=_viewpoint(header))
+
+
+def _viewpoint(header: Header) -> tuple[Sensor, ...]:
+    """Some programs save a sweep in the sensor's frame with its pose here, and others save it moved by that pose."""
+    with suppress(ValueError):  # no reader refuses a file for this line
+        numbers = [float(word) for word in header.get("VIEWPOINT", [])]
+        if len(numbers) == 7 and any(numbers[:3]) and np.isfinite(numbers).all():
+            return (Sensor(numbers[:3], numbers[3:], applied=None),)
+    return ()
 
 
 def _whole_numbers(header: Header, keyword: str) -> list[int]:
@@ -56,12 +79,14 @@ def _point_count(header: Header) -> int:
 
 
 def _field_types(header: Header, fields: int, repeats: list[int]) -> list[np.dtype[Any]]:
-    letters, sizes = header.get("TYPE", []), _whole_numbers(header, "SIZE")
+    """As in PCL, a field is float32 unless the header says otherwise. One of an unknown type is just so many bytes."""
+    letters, sizes = header.get("TYPE", ["F"] * fields), _whole_numbers(header, "SIZE") or [4] * fields
     if not len(letters) == len(sizes) == len(repeats) == fields:
         raise FormatError(f"expected SIZE, TYPE and COUNT to have one entry for each of the {fields} FIELDS")
     codes = [f"{letter.lower()}{size}" for letter, size in zip(letters, sizes, strict=True)]
-    if not NUMBER_TYPES.issuperset(codes):
-        raise FormatError(f"TYPE and SIZE: {min(set(codes) - NUMBER_TYPES)[:40].upper()!r} is not a kind of number")
+    if not set(sizes) <= {1, 2, 4, 8}:
+        raise FormatError(f"SIZE: expected 1, 2, 4 or 8, found {' '.join(map(str, sizes))[:40]!r}")
+    codes = [code if code in NUMBER_TYPES else f"V{size}" for code, size in zip(codes, sizes, strict=True)]
     if max(repeats) > MAX_RECORD_BYTES:
         raise FormatError(f"COUNT claims {max(repeats):,} values a point, and the limit is {MAX_RECORD_BYTES:,}")
     return [np.dtype((f"<{code}", (repeat,))) for code, repeat in zip(codes, repeats, strict=True)]

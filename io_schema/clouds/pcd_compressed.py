@@ -17,7 +17,7 @@ from io_schema.clouds.records import Record, piece_lengths, stack_columns
 from io_schema.clouds.source import FormatError, Points, Source
 
 SIZES = struct.Struct("<II")  # the stream's length in bytes, packed and unpacked
-WHOLE_BYTES = 1 << 26  # a body up to this size is unpacked in one call, which is several times faster
+WHOLE_BYTES = 1 << 24  # a body up to this size is unpacked in one call, which is faster and takes thrice its size
 PART_BYTES = 1 << 18  # of packed input; unpacks to 23 MB at the very most
 
 # Facts of the LZF format.
@@ -52,10 +52,10 @@ def open_compressed(path: Path, start: int, count: int, record: Record) -> Sourc
                 body = _unpack(file.read(packed), unpacked)
             if len(body) != unpacked:
                 raise FormatError(DAMAGED)
-            streams = [iter([body]) for _ in "xyz"]
+            streams = [iter([body]) for _ in record.offsets]
         else:
             ends = _part_ends(path, start, packed)
-            streams = [_unpack_in_parts(path, start, ends) for _ in "xyz"]
+            streams = [_unpack_in_parts(path, start, ends) for _ in record.offsets]
         fields = zip(streams, record.offsets, record.types, strict=True)
         columns = [_column(stream, offset * count, count, dtype) for stream, offset, dtype in fields]
         yield from map(stack_columns, zip(*columns, strict=True))

@@ -24,7 +24,7 @@ PADDING_BYTES = 1 << 16  # PCL pads a file with zeros to a memory page, and no p
 
 
 class Record(NamedTuple):
-    """Where x, y and z lie in the bytes of one point."""
+    """Where x, y and z, or the time, lie in the bytes of one point."""
 
     size: int
     offsets: Sequence[int]
@@ -80,9 +80,9 @@ def stack_columns(columns: Sequence[NDArray[Any]]) -> Points:
 def _coordinates(body: NDArray[np.uint8], record: Record) -> Points:
     """A view of the records where their layout allows one, otherwise a copy."""
     length, first, dtype = len(body) // record.size, record.offsets[0], record.types[0]
-    adjacent = all(record.types[i] == dtype and record.offsets[i] == first + i * dtype.itemsize for i in (1, 2))
+    fields = [*zip(record.types, record.offsets, strict=True)]
+    adjacent = fields == [(dtype, first + i * dtype.itemsize) for i in range(3)]
     aligned = first % dtype.itemsize == 0 and record.size % dtype.itemsize == 0
     if adjacent and aligned and dtype in (np.float32, np.float64):
         return np.ndarray((length, 3), dtype, body, first, (record.size, dtype.itemsize))
-    fields = zip(record.types, record.offsets, strict=True)
     return stack_columns([np.ndarray(length, kind, body, offset, record.size) for kind, offset in fields])

@@ -3,7 +3,6 @@
 import csv
 import json
 import re
-import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, TextIO
@@ -19,11 +18,17 @@ TAIL_ROWS = 20  # this many numbers with equally many decimals show that the wri
 FILLER = ' \t,;|"\x1a\0'  # a line of only these is an empty row
 SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|(DIV/0|NULL|NUM|REF|SPILL|VALUE)!)")  # a lost number, not a comment
 
+# How C libraries, above all Windows', print what is not a number: -nan(ind), 1.#QNAN, -1.#IND00, 1.#INF.
+NOT_A_NUMBER = re.compile(r"nan\(\w*\)|1[.,]#(QNAN|SNAN|IND|INF)\w*", re.IGNORECASE)
+FLOAT32_DIGITS = 8  # that PCL prints
+NEGLIGIBLE_M = 1e-4
+
 
 class Rows(NamedTuple):
     skip: int  # lines before the first point
     columns: Sequence[int]  # of x, y and z
     delimiter: str | None = None  # None is any white space
+    is_float32: bool = False  # so the header says
 
 
 def open_text(path: Path) -> TextIO:
@@ -39,10 +44,22 @@ def split_fields(line: str, delimiter: str | None) -> list[str]:
 
 def parse_rows(lines: list[str], rows: Rows) -> Points:
     """Raises ValueError unless each line has three numbers. Between other delimiters, a comma is a decimal mark."""
-    if rows.delimiter != ",":
+    if "#" in (text := "".join(lines)) or "(" in text:
+        lines = [NOT_A_NUMBER.sub("nan", line) for line in lines]
+    if rows.delimiter != "," and "," in text:
         lines = [line.replace(",", ".") for line in lines]
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
-        return np.loadtxt(lines, delimiter=rows.delimiter, usecols=rows.columns, quotechar='"', ndmin=2)
+    # NumPy warns if it finds no row, and warnings cannot be caught safely among threads. So it gets a row of zeros.
+    zeros = (rows.delimiter or " ").join("0" * (max(rows.columns) + 1))
+    points = np.loadtxt([zeros, *lines], delimiter=rows.delimiter, usecols=rows.columns, quotechar='"', ndmin=2)[1:]
+    return _as_declared(points) if rows.is_float32 else points
+
+
+def _as_declared(points: Points) -> Points:
+    """Float32, unless the text is finer: many programs declare that type and then print UTM coordinates in full."""
+    with np.errstate(all="ignore"):
+        narrow = points.astype(np.float32)
+        last_digit = 10 ** (np.floor(np.log10(np.abs(points))) + 1 - FLOAT32_DIGITS)
+        return points if (np.abs(narrow - points) > NEGLIGIBLE_M + last_digit / 2).any() else narrow
 
 
 def holds_point(line: str) -> bool:

@@ -1,10 +1,11 @@
 """XYZ and CSV: finds the delimiter, the first row of points, and which columns are x, y and z."""
 
 import re
+from functools import partial
 from pathlib import Path
 
 from io_schema.clouds.rows import Rows, holds_point, is_readable, open_rows, open_text, split_fields
-from io_schema.clouds.source import MAX_HEADER_BYTES, FormatError, Source
+from io_schema.clouds.source import MAX_HEADER_BYTES, FormatError, Source, with_times
 
 DELIMITERS = (";", ",", "|", None, "\t")  # a tab of its own only serves cells that are empty or hold spaces
 MAX_TITLE_LINES = 100  # titles, comments and column names above the first point
@@ -39,8 +40,12 @@ def open_xyz(path: Path) -> Source:
                     raise FormatError(f"expected columns named x, y and z, in metres; found {' '.join(names)[:80]!r}")
                 while rows.skip and _is_damaged_point(lines[rows.skip - 1], delimiter, width):
                     rows = rows._replace(skip=rows.skip - 1)  # so that it is reported, not taken for a title
-                return open_rows(path, rows)
+                return with_times(partial(_open_columns, path, rows), [*rows.columns], names)
     raise NoPointsError("expected rows of x y z as plain numbers, with no thousands separators, and found none")
+
+
+def _open_columns(path: Path, rows: Rows, columns: list[int]) -> Source:
+    return open_rows(path, rows._replace(columns=columns))
 
 
 def _is_damaged_point(line: str, delimiter: str | None, width: int) -> bool:

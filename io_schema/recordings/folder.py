@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from io_schema.clouds import CLOUD_SUFFIXES, MAX_SCAN_POINTS, read_cloud
+from io_schema.clouds import CLOUD_SUFFIXES, read_sweep
 from io_schema.clouds.cloud import NOTE_SUFFIXES
 from io_schema.errors import InputError
 from io_schema.recordings.bag_files import in_name_order
@@ -48,7 +48,7 @@ class CloudFolder(Recording):
     def __iter__(self) -> Iterator[Sweep]:
         for stamp_ns, file in zip(self._stamps_ns, self._files, strict=True):
             try:
-                yield Sweep(stamp_ns, read_cloud(file, MAX_SCAN_POINTS), self._T_base_lidar)
+                yield Sweep(stamp_ns, read_sweep(file).points, self._T_base_lidar)
             except InputError as error:
                 yield Sweep.failed(stamp_ns, str(error).replace(str(file), file.name))
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from io_schema.clouds import MAX_SCAN_POINTS, read_cloud
+from io_schema.clouds import read_sweep
 from io_schema.drive import find_steps, read_odometry
 from io_schema.errors import InputError
 from io_schema.files import read_json
@@ -52,7 +52,7 @@ def load_steps(folder: Path, *, use_camera: bool = True, warn: Warn = _ignore) -
     """A Track B scenario's steps, each read only when it is drawn. One that cannot be read has no points."""
     _check_track(folder, "B")
     steps, calibration = find_steps(folder), _read_calibration(folder, warn)
-    rig = _calibrated(np.empty((0, 3), np.float32), calibration)
+    rig = calibrated(np.empty((0, 3), np.float32), calibration)
 
     def scans() -> Iterator[Scan]:
         for index, (step, T_odom_base) in enumerate(zip(steps, _odometry(folder, warn), strict=False)):
@@ -74,10 +74,12 @@ def load_answered_scan(scenario: Scenario) -> Scan:
 
 
 def load_sweep(path: Path, calibration: LidarCalibration = NO_CALIBRATION) -> Scan:
-    return _calibrated(read_cloud(path, MAX_SCAN_POINTS), calibration)
+    points, times_s, thinned = read_sweep(path)
+    scan = calibrated(points, calibration)
+    return replace(scan, times_s=times_s, pattern=None if thinned else scan.pattern)  # or lost beams pass as silent
 
 
-def _calibrated(points: Floats, calibration: LidarCalibration) -> Scan:
+def calibrated(points: Floats, calibration: LidarCalibration) -> Scan:
     gravity = calibration.gravity_in_base
     return Scan(
         points=points,

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 
 from io_schema.layout import Scenario
@@ -11,6 +12,7 @@ from solver.result import Method, Result
 from solver.runner.cameras import Warn
 from solver.runner.loading import load_scan, load_steps
 from solver.runner.methods import Listing
+from solver.runner.off_centre import naming_site_coordinates
 from solver.scan import Scan
 
 
@@ -38,7 +40,8 @@ def solve_scenario(
         began = time.monotonic()
         scan = load_scan(scenario.folder, use_camera=use_camera, warn=warn)
         read_s = time.monotonic() - began
-        return _with_reading(method.locate(scan, time_limit_s=max(time_limit_s - read_s, 0.0)), read_s), None
+        locate = partial(method.locate, scan, time_limit_s=max(time_limit_s - read_s, 0.0))
+        return _with_reading(naming_site_coordinates(scan, locate), read_s), None
     if listing.drive_module is None:
         raise ScanError("this method takes Track A alone")
     steps = _Drawn(load_steps(scenario.folder, use_camera=use_camera, warn=warn))
