@@ -17,7 +17,7 @@ DEFAULT_COMMAND = "solve"
 # The summaries stand here so that `solver --help` imports no subcommand.
 COMMANDS = {
     "solve": "Localize every scenario in a data folder (the default command).",
-    "locate": "Localize one scan file in one map file.",
+    "locate": "Localize scan files, or a sweep of a bag, in one map.",
     "track": "Follow a robot through a ROS bag or a folder of sweeps.",
     "ros": "Run a ROS 2 node that keeps a robot localized.",
     "score": "Grade predictions or a submission against ground truth.",

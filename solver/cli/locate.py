@@ -1,114 +1,145 @@
 """`solver locate`."""
 
 import time
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import click
 import numpy as np
+import orjson
 
-from io_schema.clouds import MAX_SCAN_POINTS, WRITABLE_SUFFIXES, narrowed, read_cloud, write_cloud
-from io_schema.files import encode_json
+from io_schema.clouds import WRITABLE_SUFFIXES, narrowed, write_cloud
+from io_schema.errors import InputError
+from io_schema.files import read_json
 from io_schema.layout import Dataset
 from io_schema.outputs import prepare_output
 from io_schema.predictions import Prediction
+from io_schema.recordings import Choices
+from io_schema.scenario import LidarCalibration
+from solver.arrays import Floats
 from solver.cli import options
+from solver.cli.answer import as_facts, as_rows
 from solver.cli.table import echo_table
+from solver.cli.track import no_odometry_option
 from solver.errors import ScanError
 from solver.geometry import moved
-from solver.runner.answers import to_prediction
+from solver.runner.answers import failed, to_prediction
+from solver.runner.off_centre import naming_site_coordinates
 from solver.runner.run import Run, Settings
+from solver.runner.scan_files import Loaded, ScanFiles
 from solver.scan import Scan, is_return
-from solver.scoring.angles import roll_pitch_yaw_deg
-
-MAX_RIVALS_SHOWN = 5
 
 EXAMPLES = """\b
 Examples:
   solver locate map.laz sweep.bin
-  solver locate map.pcd sweep.pcd --json
+  solver locate map.pcd sweeps/*.pcd --calib calib.json --json
+  solver locate map.e57 drive.bag --at 12.5
   solver locate tiles/ sweep.pcd --save-aligned aligned.ply
 """
 
 
 @click.command(epilog=EXAMPLES)
 @click.argument("map_path", metavar="MAP", type=options.PATH)
-@click.argument("scan_path", metavar="SCAN", type=options.PATH)
-@click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
+@click.argument("scan_paths", metavar="SCAN...", type=options.PATH, nargs=-1, required=True)
+@click.option("--calib", type=options.PATH, metavar="FILE", help="A calib.json: the LiDAR's mounting, and gravity.")
+@click.option("--json", "as_json", is_flag=True, help="Print a line of JSON for each scan instead of a table.")
 @click.option(
     "--save-aligned",
     type=options.PATH,
     metavar="FILE",
-    help=f"Save the scan in the map's frame, for a viewer: {' '.join(WRITABLE_SUFFIXES)}",
+    help=f"Save the scans in the map's frame, for a viewer: {' '.join(WRITABLE_SUFFIXES)}",
 )
+@click.option(
+    "--at",
+    "time_s",
+    type=options.parse_time,
+    metavar="SECONDS",
+    help="Which sweep of a bag: a stamp, or seconds after the first.  [default: the first]",
+)
+@options.topic_option
+@options.odometry_option
+@options.imu_option
+@no_odometry_option
 @options.method_option
 @options.map_up_option
 @options.memory_budget_option
-def locate(map_path: Path, scan_path: Path, as_json: bool, save_aligned: Path | None, **settings: Any) -> None:
-    """Find where in MAP the sweep SCAN was taken. No calibration is needed: the pose is that of the LiDAR."""
-    dataset, points = Dataset(map_path, ()), read_cloud(scan_path, MAX_SCAN_POINTS)
+@click.pass_context
+def locate(
+    ctx: click.Context,
+    /,
+    map_path: Path,
+    scan_paths: tuple[Path, ...],
+    calib: Path | None,
+    as_json: bool,
+    save_aligned: Path | None,
+    time_s: float | None,
+    topic: str | None,
+    odometry: str | None,
+    imu: str | None,
+    no_odometry: bool,
+    **settings: Any,
+) -> None:
+    """Find where in MAP each SCAN was taken. A SCAN is a cloud file, or a ROS bag of which one sweep is taken.
+
+    The pose is the LiDAR's, unless --calib or the bag says how that is mounted. The exit code is 1 if a scan cannot
+    be used.
+    """
+    choices = Choices(topic, odometry, imu, not no_odometry)
+    files = ScanFiles(read_json(calib, LidarCalibration) if calib else None, choices, time_s)
+    if (time_s is not None or choices != Choices()) and not any(map(files.is_recording, scan_paths)):
+        raise click.UsageError("--at and the options for topics apply to bags, and no SCAN is one")
+    dataset = Dataset(map_path, ())
     if save_aligned:
         if save_aligned.suffix.lower() not in WRITABLE_SUFFIXES:
             raise click.BadParameter(f"expected one of {' '.join(WRITABLE_SUFFIXES)}", param_hint="--save-aligned")
-        prepare_output(save_aligned, dataset, scan_path)
-    method = Run(dataset, Settings(**settings), time.monotonic()).prepare()
-    try:
-        prediction = to_prediction(click.format_filename(scan_path), method.locate(Scan(points)))
-    except ScanError as error:
-        raise ScanError(f"{scan_path}: {error}") from error
+        prepare_output(save_aligned, dataset, *scan_paths)
+    prepared = cache(Run(dataset, Settings(**settings), time.monotonic()).prepare)  # once a scan has been read
 
+    answered, aligned = 0, []
+    for path in scan_paths:
+        name = click.format_filename(path)
+        try:
+            loaded = files.load(path, lambda message: click.echo(f"Warning: {message}", err=True))
+        except InputError as error:
+            _echo_failure(name, str(error), as_json)
+            continue
+        try:
+            result = naming_site_coordinates(loaded.scan, partial(prepared().locate, loaded.scan))
+        except ScanError as error:
+            _echo_failure(name, f"{name}: {error}", as_json)
+            continue
+        if answered and not as_json:
+            click.echo()
+        _echo_answer(prediction := to_prediction(name, result), loaded, as_json, is_named=len(scan_paths) > 1)
+        answered += 1
+        if save_aligned:
+            aligned.append(_in_map(loaded.scan, prediction))
+    if save_aligned and aligned:
+        write_cloud(save_aligned, narrowed(np.concatenate(aligned)))
+    ctx.exit(int(answered < len(scan_paths)))
+
+
+def _echo_failure(name: str, cause: str, as_json: bool) -> None:
+    reason = failed(name, cause).reason
+    click.echo(f"Error: {reason}", err=True)
     if as_json:
-        click.echo(encode_json(_as_json(prediction)), nl=False)
-    else:
-        echo_table(_as_rows(prediction), "<<")
-    if save_aligned:
-        T_map_lidar = np.array(prediction.hypotheses[0].T_map_base)
-        write_cloud(save_aligned, narrowed(moved(T_map_lidar, points[is_return(points)])))
+        click.echo(orjson.dumps({"scan": name, "status": "failed", "reason": reason}))
 
 
-def _as_json(prediction: Prediction) -> dict[str, Any]:
-    """An entry of `predictions.json`, with the first pose and its standard deviations spelled out."""
-    T_map_base = np.array(prediction.hypotheses[0].T_map_base)
-    sigma = None if prediction.covariance is None else np.sqrt(np.diag(prediction.covariance))
-    return {
-        "status": prediction.status,
-        "T_map_base": T_map_base.tolist(),
-        "position_m": T_map_base[:3, 3].tolist(),
-        "roll_pitch_yaw_deg": roll_pitch_yaw_deg(T_map_base),
-        "position_sigma_m": None if sigma is None else sigma[:3].tolist(),
-        "rotation_sigma_deg": None if sigma is None else np.degrees(sigma[3:]).tolist(),
-        **prediction.model_dump(exclude={"scenario_id"}),
-    }
+def _echo_answer(prediction: Prediction, loaded: Loaded, as_json: bool, *, is_named: bool) -> None:
+    name, scan = prediction.scenario_id, loaded.scan
+    if as_json:
+        source = {"scan": name, "stamp": scan.stamp_s, "base_frame": loaded.base_frame}
+        click.echo(orjson.dumps(source | as_facts(prediction)))
+        return
+    rows = [("scan", name)] if is_named else []
+    if loaded.base_frame is not None:
+        rows += [("stamp", f"{scan.stamp_s:.3f} s"), ("base frame", loaded.base_frame)]
+    pose_name = "T_map_lidar" if np.array_equal(scan.T_base_lidar, np.eye(4)) else "T_map_base"
+    echo_table(rows + as_rows(prediction, pose_name), "<<")
 
 
-def _as_rows(prediction: Prediction) -> list[tuple[str, str]]:
-    facts, (best, *rivals) = _as_json(prediction), prediction.hypotheses
-    rows = [
-        ("status", f"{prediction.status} (probability {best.probability:.3f})"),
-        ("why", prediction.reason),
-        ("x y z", f"{_numbers(facts['position_m'])} m"),
-        ("roll pitch yaw", f"{_numbers(facts['roll_pitch_yaw_deg'])} deg"),
-    ]
-    if prediction.covariance is None:
-        rows.append(("uncertainty", "not known"))
-    else:
-        rows.append(("uncertainty", f"{_numbers(facts['position_sigma_m'])} m along x y z (one sigma)"))
-        rows.append(("", f"{_numbers(facts['rotation_sigma_deg'])} deg about x y z"))
-    if evidence := prediction.evidence:
-        shares = (evidence.on_map, evidence.in_free_space, evidence.unmapped, evidence.through)
-        rows.append(
-            ("beams", "{:.0%} on the map, {:.0%} in free space, {:.0%} unmapped, {:.0%} through".format(*shares))
-        )
-    for label, row in zip(("T_map_lidar", "", "", ""), best.T_map_base, strict=True):
-        rows.append((label, " ".join(f"{value:z12.9f}" for value in row[:3]) + f" {row[3]:z13.4f}"))
-    for rival in rivals[:MAX_RIVALS_SHOWN]:
-        pose = np.array(rival.T_map_base)
-        where = f"{_numbers(pose[:3, 3].tolist())} m, yaw {roll_pitch_yaw_deg(pose)[2]:z.1f} deg"
-        rows.append(("rival", f"{where} (probability {rival.probability:.3f})"))
-    if len(rivals) > MAX_RIVALS_SHOWN:
-        rows.append(("", f"and {len(rivals) - MAX_RIVALS_SHOWN} more, which --json lists"))
-    return rows
-
-
-def _numbers(values: list[float]) -> str:
-    return " ".join(f"{value:z.4f}" for value in values)
+def _in_map(scan: Scan, prediction: Prediction) -> Floats:
+    T_map_lidar = np.array(prediction.hypotheses[0].T_map_base) @ scan.T_base_lidar
+    return moved(T_map_lidar, scan.points[is_return(scan.points)])

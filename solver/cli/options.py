@@ -46,6 +46,12 @@ def parse_heading(text: str) -> float:
     return numbers[0]
 
 
+def parse_time(text: str) -> float:
+    if not 0 <= (seconds := float(text)) < math.inf:
+        raise ValueError(f"expected a stamp, or a number of seconds from 0 up, found {text!r}")
+    return seconds
+
+
 def parse_tolerance(text: str) -> Tolerance:
     if len(numbers := _numbers(text)) != 2 or min(numbers) <= 0:
         raise ValueError(f"expected positive METRES,DEGREES such as 0.1,2, found {text!r}")
@@ -141,5 +147,8 @@ memory_budget_option = click.option(
     show_envvar=True,
     help="Memory for the whole process, such as 700M. By default the container's limit, or the free memory.",
 )
+topic_option = click.option("--topic", metavar="TOPIC", help="The LiDAR's, if the bag has several.")
+odometry_option = click.option("--odometry", metavar="TOPIC", help="The odometry's, if the bag has several.")
+imu_option = click.option("--imu", metavar="TOPIC", help="The IMU's, if the bag has several.")
 no_camera_option = click.option("--no-camera", is_flag=True, help="Never look at the camera frames.")
 plot_option = click.option("--plot", type=parse_plot_path, metavar="FILE", help="Save a plot: .png, .svg or .pdf.")

@@ -46,9 +46,9 @@ no_odometry_option = click.option("--no-odometry", is_flag=True, help="Ignore th
 @click.argument("map_path", metavar="MAP", type=options.PATH)
 @click.argument("recording_path", metavar="RECORDING", type=options.PATH)
 @click.option("--out", type=options.PATH, default="output", show_default=True, metavar="DIR", help="For the results.")
-@click.option("--topic", metavar="TOPIC", help="The LiDAR's, if the bag has several.")
-@click.option("--odometry", metavar="TOPIC", help="The odometry's, if the bag has several.")
-@click.option("--imu", metavar="TOPIC", help="The IMU's, if the bag has several.")
+@options.topic_option
+@options.odometry_option
+@options.imu_option
 @no_odometry_option
 @mounting_option
 @options.prior_options

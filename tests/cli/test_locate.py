@@ -5,17 +5,22 @@ import shutil
 
 import numpy as np
 import pytest
-from commands import SAMPLE, solver
+from bags import KINDS, START_NS, TICK_NS, cloud, rows_of, static, write_bag
+from click.testing import CliRunner
+from commands import SAMPLE, invoke, solver
 from scipy.spatial.transform import Rotation
 
 from io_schema.clouds import read_cloud, write_cloud
 from io_schema.truth import read_truth
+from solver.cli import cli
+from solver.geometry import rigid
 from solver.loss import pose_error
 from solver.scoring.angles import roll_pitch_yaw_deg
 
 NAME, T_MAP_BASE = next(iter(read_truth(SAMPLE / "gt.txt").items()))
 MAP, SCAN = SAMPLE / "map" / "prior_map.pcd", SAMPLE / "scenarios" / NAME / "lidar.pcd"
 T_MAP_LIDAR = T_MAP_BASE @ json.loads(SCAN.with_name("calib.json").read_text())["T_base_lidar"]
+OTHER_SCAN, OTHER_POSE = SAMPLE / "scenarios/000001/lidar.pcd", read_truth(SAMPLE / "gt.txt")["000001"]
 
 
 def moved(points, pose):
@@ -55,6 +60,55 @@ def test_a_cut_scan_is_one_line_that_names_it(tmp_path):
     (tmp_path / "scan.pcd").write_bytes(SCAN.read_bytes()[:5000])
     (line,) = solver("locate", MAP, tmp_path / "scan.pcd", code=1).splitlines()
     assert "scan.pcd: the file is cut short" in line
+
+
+def answers(*arguments, code=0):
+    return [json.loads(line) for line in invoke("locate", MAP, *arguments, "--json", code=code).stdout.splitlines()]
+
+
+def is_at(answer, pose):
+    return answer["status"] == "confident" and pose_error(answer["T_map_base"], pose).loss < 0.01
+
+
+def test_several_scans_give_a_line_each_and_a_damaged_one_fails_alone(tmp_path):
+    (cut := tmp_path / "cut.pcd").write_bytes(SCAN.read_bytes()[:5000])
+    first, lost, second = answers(SCAN, cut, OTHER_SCAN, "--save-aligned", tmp_path / "both.pcd", code=1)
+    assert is_at(first, T_MAP_LIDAR) and is_at(second, OTHER_POSE)
+    assert (lost["scan"], lost["status"], second["scan"]) == (str(cut), "failed", str(OTHER_SCAN))
+    assert len(read_cloud(tmp_path / "both.pcd")) == len(read_cloud(SCAN)) + len(read_cloud(OTHER_SCAN))
+    tables = solver("locate", MAP, SCAN, OTHER_SCAN).split("\n\n")
+    assert [table.split()[:2] for table in tables] == [["scan", str(SCAN)], ["scan", str(OTHER_SCAN)]]
+
+
+def test_a_calibration_gives_the_pose_of_the_base(tmp_path):
+    T_base_lidar = np.array([[1, 0, 0, 0.3], [0, -1, 0, 0], [0, 0, -1, 0.2], [0, 0, 0, 1]])
+    (calib := tmp_path / "rig.json").write_text(json.dumps({"T_base_lidar": T_base_lidar.tolist()}))
+    write_cloud(tmp_path / "inverted.pcd", read_cloud(SCAN) * [1, -1, -1])
+    (answer,) = answers(tmp_path / "inverted.pcd", "--calib", calib, "--save-aligned", tmp_path / "aligned.pcd")
+    assert is_at(answer, T_MAP_LIDAR @ rigid(np.eye(3), [-0.3, 0, -0.2]))
+    np.testing.assert_allclose(read_cloud(tmp_path / "aligned.pcd"), moved(read_cloud(SCAN), T_MAP_LIDAR), atol=0.05)
+
+
+def test_a_bag_gives_its_first_sweep_or_the_one_at_a_time(tmp_path):
+    T_base_lidar = rigid(np.eye(3), [0.5, 0, 0.3])
+    stamps_ns = START_NS, START_NS + 20 * TICK_NS
+    paths = dict(zip(stamps_ns, (SCAN, OTHER_SCAN), strict=True))
+    sweeps = [("/points", ns, cloud(ns, rows_of(read_cloud(path)))) for ns, path in paths.items()]
+    write_bag(bag := tmp_path / next(iter(KINDS)), [static("base_link", "lidar", T_base_lidar), *sweeps])
+    (first,), (second,) = answers(bag), answers(bag, "--at", 20 * TICK_NS / 1e9)
+    assert is_at(first, T_MAP_LIDAR @ np.linalg.inv(T_base_lidar))
+    assert is_at(second, OTHER_POSE @ np.linalg.inv(T_base_lidar))
+    assert (second["stamp"], second["base_frame"]) == (stamps_ns[1] / 10**9, "base_link")
+    assert "apply to bags" in solver("locate", MAP, SCAN, "--at", 2, code=2)
+
+
+@pytest.mark.parametrize("shift", [None, (30, -20, 0), (513_748, 5_403_125, 290)])
+def test_a_sweep_in_site_coordinates_is_named(tmp_path, shift):
+    T_site_lidar = T_MAP_LIDAR if shift is None else rigid(np.eye(3), shift)
+    write_cloud(tmp_path / "site.pcd", moved(read_cloud(SCAN), T_site_lidar))
+    result = CliRunner().invoke(cli, ["locate", str(MAP), str(tmp_path / "site.pcd"), "--json"])
+    assert "site coordinates" in json.loads(result.stdout)["reason"]
+    assert "site coordinates" not in answers(SCAN)[0]["reason"]
 
 
 def test_the_printed_angles_give_the_rotation_back():
