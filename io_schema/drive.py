@@ -82,6 +82,8 @@ def read_imu(path: Path) -> Iterator[ImuSample]:
             raise InputError(f"{source}: t_rel: expected times that rise, found {sample.t_rel:g} after {last_s:g}")
         last_s = sample.t_rel
         yield sample
+    if last_s == -np.inf:
+        raise InputError(f"{path}: no samples")
 
 
 def _fields(source: str, line: str) -> list[str]:

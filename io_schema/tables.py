@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 from io_schema.errors import InputError
 from io_schema.files import read_text
+from io_schema.spreadsheets import SPREADSHEET_ERROR
 
 POSE_FIELDS = ("r11", "r12", "r13", "tx", "r21", "r22", "r23", "ty", "r31", "r32", "r33", "tz")
 _NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*(e[-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE)
@@ -22,15 +23,16 @@ class Row(NamedTuple):
 
 def read_lines(path: Path, errors: str = "strict") -> Iterator[tuple[str, str]]:
     for number, line in enumerate(read_text(path, errors).splitlines(), start=1):
-        if line.strip(' \t,;"') and not line.lstrip().startswith("#"):
+        is_comment = line.lstrip().startswith("#") and not SPREADSHEET_ERROR.match(line.lstrip())
+        if line.strip(' \t,;"') and not is_comment:
             yield f"{path}, line {number}", line
 
 
-def split(source: str, line: str, delimiter: str) -> Row:
+def split(source: str, line: str, delimiter: str, *, strict: bool = False) -> Row:
     try:
-        fields = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+        fields = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True, strict=strict))
     except csv.Error as error:
-        raise InputError(f"{source}: {error}") from error
+        raise InputError(f"{source}: cannot be split into cells; is a quote left open? ({error})") from error
     return Row(source, [field.strip() for field in fields])
 
 
@@ -60,7 +62,7 @@ def read_named_rows(path: Path, needed: Collection[str]) -> Iterator[tuple[str, 
         for delimiter in ",;\t|":
             columns = ["_".join(name.lower().split()) for name in split(source, line, delimiter).fields]
             if set(needed) <= set(columns):
-                for row in (split(*rest, delimiter) for rest in lines):
+                for row in (split(*rest, delimiter, strict=True) for rest in lines):
                     yield row.source, dict(zip(columns, row.fields, strict=False))
                 return
     raise InputError(f"{path}: expected a header with the columns {', '.join(needed)}")

@@ -10,13 +10,13 @@ from typing import NamedTuple, TextIO
 import numpy as np
 
 from io_schema.clouds.source import FormatError, Points, Source, cut_short, overlong
+from io_schema.spreadsheets import SPREADSHEET_ERROR
 
 PIECE_CHARACTERS = 1 << 22  # about 130,000 lines
 MAX_LINE_CHARACTERS = 1 << 16  # also what keeps a file with no line ends out of memory
 SHORTEST_ROW_BYTES = len("0 0 0")
 TAIL_ROWS = 20  # this many numbers with equally many decimals show that the writer used a fixed format
 FILLER = ' \t,;|"\x1a\0'  # a line of only these is an empty row
-SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|(DIV/0|NULL|NUM|REF|SPILL|VALUE)!)")  # a lost number, not a comment
 
 # How C libraries, above all Windows', print what is not a number: -nan(ind), 1.#QNAN, -1.#IND00, 1.#INF.
 NOT_A_NUMBER = re.compile(r"nan\(\w*\)|1[.,]#(QNAN|SNAN|IND|INF)\w*", re.IGNORECASE)

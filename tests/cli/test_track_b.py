@@ -118,6 +118,7 @@ def set_line(path, index, line):
         (lambda f: shutil.rmtree(f / "steps/000"), {(0, 0): 0}, "step 0 is left out"),
         (lambda f: set_line(f / "odometry.txt", 1, b"1 0 0 \xff"), {(1, 1): None}, "line 2: expected 12 fields"),
         (lambda f: set_line(f / "odometry.txt", 1, b"nan " * 12), {(1, 1): None}, "line 2: T_odom_base"),
+        (lambda f: set_line(f / "odometry.txt", 1, b"#N/A" + b" 0" * 11), {(1, 1): None}, "line 2: T_odom_base"),
         (lambda f: set_line(f / "odometry.txt", 0, b"garbage"), {}, "line 1: expected 12 fields"),
         (lambda f: (f / "odometry.txt").unlink(), {(0, 1): None, (1, 1): None, (2, 1): None}, "odometry is not used"),
         (lambda f: (f / "odometry.txt").write_text("1 0 0 0 0 1 0 0 0 0 1 0"), {(1, 1): None, (2, 1): None}, "it ends"),
@@ -150,6 +151,7 @@ def test_odometry_as_people_save_it(solver, drives, save):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
+        ("t_rel,ax,ay,az,gx,gy,gz\n", "no samples"),
         ("t,a,b\n0,1,2\n", "expected a header with the columns t_rel"),
         ("t_rel,ax,ay,az,gx,gy,gz\n0,0,0,9,0,0,0\n1,0,0\n", "line 3: az"),
         ("t_rel,ax,ay,az,gx,gy,gz\n1,0,0,9,0,0,0\n0,0,0,9,0,0,0\n", "line 3: t_rel: expected times that rise"),

@@ -111,6 +111,7 @@ def test_ids_match_by_number_only_where_that_is_unique():
         (read_truth, f"a {'nan ' * 12}\nb {POSE}", "line 1: .*finite"),
         (read_truth, f"a {POSE}\na {POSE}", "a second pose"),
         (read_truth, "", "no poses"),
+        (read_tiers, 'scenario_id,tier\n1,"two\nlines"', "line 2: .*quote"),
         (read_tiers, "id,level\n1,2", "expected a header"),
         (read_tiers, "scenario_id,tier\n1,easy\n1,hard", "line 3: a second tier"),
     ],
