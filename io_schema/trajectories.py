@@ -1,14 +1,22 @@
 """Poses in the TUM and KITTI trajectory formats, with every digit kept."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.spatial.transform import Rotation
 
-from io_schema.tables import format_ids, format_pose
+from io_schema.errors import InputError
+from io_schema.files import Model, validate
+from io_schema.tables import check_width, format_ids, format_pose, read_lines, split_numbers, with_decimal_points
 
 MAX_STAMP_DIGITS = 15  # what a reader's float64 holds exactly
+TUM_FIELDS = ("timestamp", "tx", "ty", "tz", "qx", "qy", "qz", "qw")
+
+
+class TumRow(Model):
+    numbers: tuple[float, ...]
 
 
 def stamps_of(ids: Sequence[str]) -> dict[str, int]:
@@ -29,6 +37,21 @@ def encode_tum_lines(stamps: Iterable[float], poses: Sequence[ArrayLike]) -> byt
     quat_xyzw = Rotation.from_matrix(T_map_base[:, :3, :3]).as_quat(canonical=True)
     rows = zip(stamps, np.hstack([T_map_base[:, :3, 3], quat_xyzw]).tolist(), strict=True)
     return "".join(f"{stamp} {' '.join(map(repr, numbers))}\n" for stamp, numbers in rows).encode()
+
+
+def read_tum(path: Path) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Rising stamps, and their (n, 4, 4) poses."""
+    rows = []
+    for source, line in read_lines(path):
+        check_width(row := split_numbers(source, line, len(TUM_FIELDS)), TUM_FIELDS)
+        rows.append(validate(TumRow, {"numbers": with_decimal_points(row.fields)}, source).numbers)
+        if not any(rows[-1][4:]):
+            raise InputError(f"{source}: the quaternion is zero")
+    if not rows:
+        raise InputError(f"{path}: no poses")
+    table, poses = np.array(sorted(rows)), np.tile(np.eye(4), (len(rows), 1, 1))
+    poses[:, :3, :3], poses[:, :3, 3] = Rotation.from_quat(table[:, 4:]).as_matrix(), table[:, 1:4]
+    return table[:, 0], poses
 
 
 def encode_kitti(stamps: Mapping[str, int], poses: Mapping[str, ArrayLike]) -> bytes:

@@ -1,7 +1,7 @@
 """Runs every contender on every world, one process at a time."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 import numpy as np
@@ -29,11 +29,17 @@ class Section:
 class Benchmark:
     version: str
     machine: str
-    seed: int
+    seed: int  # the first
+    seeds: int
     conditions: tuple[str, ...]
     overall: Section
     worlds: tuple[Section, ...]
     trials: tuple[Trial, ...]
+
+    @property
+    def sections(self) -> tuple[Section, ...]:
+        """Each world and, if there are several, all together."""
+        return (*self.worlds, self.overall) if len(self.worlds) > 1 else self.worlds
 
 
 def run_benchmark(
@@ -42,20 +48,24 @@ def run_benchmark(
     *,
     count: int,
     seed: int = 1,
+    seeds: int = 1,
     conditions: tuple[str, ...] = (),
     on_trial: Callable[[], object] = tuple,
 ) -> Benchmark:
-    """`count` is the number of scans a world, at most. `seed` and `conditions` apply to the simulated ones."""
+    """`count` is the number of scans a world and seed, at most. Seeds and conditions are of the simulated worlds."""
     camera = any(METHODS[contender.method].uses_camera and contender.use_camera for contender in contenders)
     trials: list[Trial] = []
     worlds = []
     for source in sources:
-        with opened(source, seed, count, conditions, camera) as dataset:
-            cases = cases_of(dataset)[:count]
-            chance = random_score(dataset.map, np.array([case.T_map_true[:3, 3] for case in cases]))
-            for contender in contenders:
-                trials.append(run_trial(source.name, dataset.map, cases, contender))
-                on_trial()
-        worlds.append(Section(source.name, chance, summarize(trials[-len(contenders) :])))
+        own, chances = list[Trial](), []
+        for each_seed in source.seeds(seed, seeds):
+            with opened(source, each_seed, count, conditions, camera) as dataset:
+                cases = cases_of(dataset)[:count]
+                chances.append(random_score(dataset.map, np.array([case.T_map_true[:3, 3] for case in cases])))
+                for contender in contenders:
+                    own.append(replace(run_trial(source.name, dataset.map, cases, contender), seed=each_seed))
+                    on_trial()
+        trials += own
+        worlds.append(Section(source.name, fmean(chances), summarize(own)))
     overall = Section("all", fmean(world.random_score for world in worlds), summarize(trials))
-    return Benchmark(__version__, describe_machine(), seed, conditions, overall, tuple(worlds), tuple(trials))
+    return Benchmark(__version__, describe_machine(), seed, seeds, conditions, overall, tuple(worlds), tuple(trials))

@@ -10,11 +10,11 @@ import numpy as np
 from io_schema.clouds import open_cloud
 from solver.arrays import Floats
 from solver.geometry import UP
+from solver.lab.bench.confidence import CONFIDENCE, Bin, Trust, calibration_of, trust_of
 from solver.lab.bench.trial import Trial
 from solver.loss import PoseError
 from solver.report.view import MapSample
 
-CONFIDENCE = 0.95
 DRAWS = 4000  # of the bootstrap, and of random guesses for each scan
 BOX_POINTS = 20_000  # of the map, enough to find its bounding box
 YARDSTICK = "baseline"
@@ -35,6 +35,8 @@ class Figures:
     scan_p99_s: float | None
     map_s: float | None  # over several worlds, the mean
     peak_mb: float | None  # over several worlds, the highest
+    trust: Trust
+    calibration: tuple[Bin, ...]
     # The baseline's figure in the same run, divided by this one: higher is better.
     scan_ratio: float | None = None
     map_ratio: float | None = None
@@ -42,7 +44,7 @@ class Figures:
 
 
 def summarize(trials: Sequence[Trial]) -> tuple[Figures, ...]:
-    """A row for each contender. Every world weighs the same in the score and the rates; times are pooled."""
+    """A row for each contender. Every trial weighs the same in the score and the rates; times are pooled."""
     labels = dict.fromkeys(trial.contender for trial in trials)
     rows = {label: _figures([trial for trial in trials if trial.contender == label]) for label in labels}
     if (base := rows.get(YARDSTICK)) is None:
@@ -101,6 +103,8 @@ def _figures(trials: Sequence[Trial]) -> Figures:
         scan_p99_s=float(np.percentile(seconds, 99)) if seconds else None,
         map_s=fmean(map_seconds) if map_seconds else None,
         peak_mb=max((trial.peak_mb for trial in trials if trial.peak_mb is not None), default=None),
+        trust=trust_of([(scan.fine, scan.status) for scan in scans]),
+        calibration=calibration_of([(scan.fine, scan.probability) for scan in scans if scan.error is None]),
     )
 
 

@@ -33,6 +33,7 @@ class Scanned:
     recalled: bool = False  # the truth made the shortlist
     seconds: float | None = None  # reading its files included; None if it failed
     error: str | None = None  # why it failed
+    probability: float = 0.0  # that the method stated for its first pose
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class Trial:
     scans: tuple[Scanned, ...]
     map_seconds: float | None = None  # reading the map included
     peak_mb: float | None = None
+    seed: int | None = None  # of a simulated world
 
 
 def run_trial(world: str, map_path: Path, cases: Sequence[Case], contender: Contender) -> Trial:
@@ -90,7 +92,8 @@ def _solve(method: Method, case: Case, contender: Contender) -> Scanned:
         return Scanned(name, "failed", error=str(error))
     seconds = time.perf_counter() - began
     grade = grade_scenario(name, prediction.guesses, case.T_map_true)
-    return Scanned(name, prediction.status, grade.loss, grade.fine, grade.fine, seconds)
+    probability = prediction.hypotheses[0].probability
+    return Scanned(name, prediction.status, grade.loss, grade.fine, grade.fine, seconds, None, probability)
 
 
 def _scan_of(case: Case, contender: Contender) -> Scan:

@@ -15,7 +15,7 @@ COLOURS = [*colormaps["tab10"](range(10)), "navy", "black", "gold", "lime"]
 
 
 def plot_benchmark(benchmark: Benchmark) -> Figure:
-    sections = [*benchmark.worlds, benchmark.overall] if len(benchmark.worlds) > 1 else benchmark.worlds
+    sections = benchmark.sections
     count = len(benchmark.overall.figures)
     figure = new_figure(13, 2.2 + len(sections) * (0.15 + 0.1 * count), f"Benchmark on {benchmark.machine}")
     score, scan, preparation, memory = panels = figure.subplots(1, 4, sharey=True, width_ratios=(3, 2, 1.5, 1.5))

@@ -47,6 +47,8 @@ WORLDS = {
     "forest": Place(novel.forest, "novel", 60, "conifers and undergrowth on hummocky hills"),
     "cave": Place(novel.cave, "novel", 150, "winding passages of rough rock"),
     "storeys": Place(novel.storeys, "novel", 120, "five equal decks joined by ramps"),
+    "twin_rooms": Place(rooms.twin_rooms, "alike", 400, "two rooms that nothing tells apart"),
+    "hotel": Place(rooms.hotel, "alike", 400, "six rooms that only a chair tells apart"),
 }
 GROUPS = {
     group: tuple(name for name, place in WORLDS.items() if place.group == group)

@@ -97,3 +97,27 @@ def lab(b: Builder) -> None:
         b.cylinder((x, 10.6, 2.4), 0.16, 1.0, STEEL)
     scatter(b, [props.chair, props.drum, props.cabinet], 7, (16.5, 1), (18.3, 10))
     poster(b, 6, 0.01)
+
+
+def twin_rooms(b: Builder) -> None:
+    """Two closed rooms that are built and furnished alike. Nothing in a sweep tells which is which."""
+    length, width = b.between(7, 8), b.between(4.6, 5.4)
+    for left in (0, length + 3):
+        with b.at(left, 0):
+            _guest_room(b, length, width)
+
+
+def hotel(b: Builder) -> None:
+    """Six closed rooms in a row, built and furnished alike but for where a chair was left."""
+    length, width = b.between(5.6, 6.2), b.between(4.2, 4.6)
+    for room in range(6):
+        with b.at(room * (length + 0.2), 0):
+            _guest_room(b, length, width)
+            place(b, props.chair, b.between(3, length - 1), b.between(1.4, width - 1.4), b.between(0, 360))
+
+
+def _guest_room(b: Builder, length: float, width: float) -> None:
+    b.hall(length, width, 2.6, WOOD)
+    b.box((length - 0.4, 0.3, 0), (0.8, 0.6, 2.6), PLASTER)
+    b.box((1.2, 1.1, 0), (1.6, 2.0, 0.55), WHITE)  # plain boxes, since a prop's size is random
+    b.box((2.5, width - 0.3, 0), (1.2, 0.55, 1.9), WOOD)
