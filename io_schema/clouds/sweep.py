@@ -19,11 +19,11 @@ _GOLDEN_STEP = 0x9E3779B9  # of 2**32; its multiples fall in step with no number
 
 class SweepFile(NamedTuple):
     points: Points  # (n, 3) in the sensor's frame; rows of NaN are kept
-    times_s: Points | None  # (n,) after the middle of the sweep
+    times_s: Points | None  # (n,) after the stamp if one is given, else after the middle of the sweep
     thinned: bool  # so a direction without a point may have had one
 
 
-def read_sweep(path: str | os.PathLike[str]) -> SweepFile:
+def read_sweep(path: str | os.PathLike[str], stamp_s: float | None = None) -> SweepFile:
     """A file with more than `KEPT_POINTS` is thinned evenly as it is read."""
     cloud = open_cloud(path)
     cloud.check_limit(MAX_SCAN_POINTS)
@@ -31,7 +31,7 @@ def read_sweep(path: str | os.PathLike[str]) -> SweepFile:
     points = joined(list(_thinned(cloud.once(MAX_SCAN_POINTS), share)))
     source, *others = cloud.tiles.values()
     sensors = [sensor for tile in cloud.tiles.values() for sensor in tile.sensors]
-    times_s = None if others else _times_s(source, share, len(points))
+    times_s = None if others else _times_s(source, share, len(points), stamp_s)
     return SweepFile(_in_sensor_frame(points, sensors, cloud.path) if sensors else points, times_s, share < 1)
 
 
@@ -44,12 +44,12 @@ def _thinned(pieces: Iterable[Points], share: float) -> Iterator[Points]:
         yield piece
 
 
-def _times_s(source: Source, share: float, count: int) -> Points | None:
+def _times_s(source: Source, share: float, count: int, stamp_s: float | None) -> Points | None:
     try:
         values = joined(list(_thinned(source.times().pieces(), share))) if source.times and count else None
     except FormatError:  # such as dates in words; the sweep is as good as one without times
         return None
-    return None if values is None or len(values) != count else point_times_s(values[:, 0])
+    return None if values is None or len(values) != count else point_times_s(values[:, 0], stamp_s)
 
 
 def _in_sensor_frame(points: Points, sensors: list[Sensor], path: Path) -> Points:

@@ -48,7 +48,8 @@ class CloudFolder(Recording):
     def __iter__(self) -> Iterator[Sweep]:
         for stamp_ns, file in zip(self._stamps_ns, self._files, strict=True):
             try:
-                yield Sweep(stamp_ns, read_sweep(file).points, self._T_base_lidar)
+                points, times_s, _ = read_sweep(file, stamp_ns / 10**9 if self._has_stamps else None)
+                yield Sweep(stamp_ns, points, self._T_base_lidar, times_s)
             except InputError as error:
                 yield Sweep.failed(stamp_ns, str(error).replace(str(file), file.name))
 

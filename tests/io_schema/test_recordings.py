@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from bags import KINDS, START_NS, TICK_NS, XYZ, cloud, header, msg, odometry, rows_of, static, write_bag
 from places import transform
+from pypcd4 import PointCloud
 
 from io_schema.clouds import write_cloud
 from io_schema.errors import InputError
@@ -191,6 +192,13 @@ def test_a_folder_of_clouds_is_read_in_name_order(tmp_path, names, stamps_s):
     assert [sweep.stamp_s for sweep in (broken, *sweeps)] == stamps_s
     assert broken.fault.startswith(f"{names[0]}.pcd: ")
     np.testing.assert_array_equal(sweeps[-1].points, POINTS + len(sweeps))
+
+
+@pytest.mark.parametrize(("name", "first_s"), [("1700000000.25.pcd", 0), ("000000.pcd", -0.05)])
+def test_a_files_times_count_from_its_stamp_or_its_middle(tmp_path, name, first_s):
+    columns, types = [*POINTS.T, 1700000000.25 + TIMES_S], (*[np.float32] * 3, np.float64)
+    PointCloud.from_points(columns, ("x", "y", "z", "timestamp"), types).save(tmp_path / name)
+    np.testing.assert_allclose(open_recording(tmp_path).sweep_at().times_s, first_s + TIMES_S, atol=1e-6)
 
 
 @pytest.mark.parametrize(
