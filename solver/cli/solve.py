@@ -99,7 +99,9 @@ def solve(
         outcome = supervise(run, paths, show_progress)
     _echo_outcome(run, outcome, paths)
     code = _exit_code(run, outcome, strict)
-    reported = (report_in_time(pages[track], paths[track].predictions, run) for track in outcome.records if pages)
+    reported = [
+        report_in_time(pages[track], paths[track].predictions, run, outcome) for track in outcome.records if pages
+    ]
     if outcome.abandoned or not all(reported):
         os._exit(code)
     ctx.exit(code)

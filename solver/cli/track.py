@@ -14,6 +14,7 @@ from io_schema.predictions import StatusName
 from io_schema.scenario import LidarCalibration
 from solver.arrays import Floats
 from solver.cli import options
+from solver.cli.report import REPORT_FILE, write_track_report
 from solver.cli.table import echo_table
 from solver.loss import Tolerance
 from solver.prior import Prior
@@ -54,6 +55,7 @@ no_odometry_option = click.option("--no-odometry", is_flag=True, help="Ignore th
 @options.prior_options
 @options.tolerance_option
 @click.option("--mcap", is_flag=True, help="Also write poses.mcap, to play beside the bag in Foxglove or RViz.")
+@click.option("--report", is_flag=True, help=f"Also write {REPORT_FILE}, a page that shows the drive.")
 @options.map_up_option
 @options.memory_budget_option
 @click.pass_context
@@ -71,6 +73,7 @@ def track(
     prior: Prior | None,
     tolerance: Tolerance,
     mcap: bool,
+    report: bool,
     **settings: Any,
 ) -> None:
     """Follow a robot on MAP through RECORDING, and write track.jsonl and poses.tum.
@@ -89,7 +92,7 @@ def track(
     recording = open_recording(recording_path, Choices(topic, odometry, imu, not no_odometry, T_base_lidar))
     if mcap and out.resolve() == recording_path.resolve():
         raise InputError(f"{out}: {OVERLAY_FILE} would become a part of the recording; choose another --out")
-    for name in (TRACK_FILE, TUM_FILE, RECORD_FILE, *[OVERLAY_FILE] * mcap):
+    for name in (TRACK_FILE, TUM_FILE, RECORD_FILE, *[OVERLAY_FILE] * mcap, *[REPORT_FILE] * report):
         prepare_output(out / name, Dataset(map_path, ()), recording_path)
     localizer = warm_localizer(map_path, Settings(**settings))
     from solver.runner.track_run import TrackSettings, run_track
@@ -102,6 +105,9 @@ def track(
 
         record = run_track(localizer, recording, out, TrackSettings(prior, tolerance, mcap), goes_on)
     _echo_summary(record, out / TRACK_FILE)
+    if report:
+        title = click.format_filename(recording_path.resolve().name)
+        write_track_report(out / REPORT_FILE, out / TRACK_FILE, map_path, title, record, Settings(**settings))
     if record.ending == "complete" and record.statuses.keys() <= {"failed"}:
         raise InputError(f"{recording_path}: none of its sweeps can be used; {out / TRACK_FILE} gives the reasons")
     ctx.exit(128 + signals[0] if signals else 0)

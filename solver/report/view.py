@@ -11,12 +11,14 @@ from scipy.spatial.transform import Rotation
 
 from solver.arrays import Bools, Floats
 from solver.errors import MapError
+from solver.geometry import UP
 
 SURVEY_POINTS = 50_000  # enough to measure the map's box, direction and spacing
 STRAY_PERCENT = 0.2  # at each end of an axis; what lies far beyond the rest must not set the scale
 STRAY_MARGIN = 0.25  # of the extent: how far beyond it points still belong to the map
 MAX_REACH_M = 10_000.0  # beyond the bulk of the map: a lone mast or hut is searched, though it sets no scale
 LEVEL_TOLERANCE_DEG = 2.0  # a smaller tilt does not show, and keeping the map's own coordinates matters more
+UPSIDE_DOWN = 0.7  # the cosine of 45 degrees
 ELONGATED = 3.0  # a map this many times longer than wide is laid along the page
 NEIGHBOURS = 10  # on a randomly sampled surface, 1 spot in 2^10 is farther from any point than a point from its tenth
 
@@ -38,6 +40,13 @@ class View(NamedTuple):
         """What the axes read: the map's own coordinates, unless the view is turned."""
         return np.asarray(np.add(xy, self.origin[:2] if self.keeps_axes else 0, dtype=float))
 
+    def marks(self, T_map_base: ArrayLike) -> Floats:
+        """For (..., 4, 4) poses: x and y on the page, and the heading there in degrees."""
+        poses = np.asarray(T_map_base, float)
+        forward = poses[..., :3, 0] @ self.R_view_map.T
+        heading_deg = np.degrees(np.arctan2(forward[..., 1:2], forward[..., :1]))
+        return np.concatenate([self.on_page(self.of(poses[..., :3, 3])[..., :2]).round(3), heading_deg.round(1)], -1)
+
 
 class MapSample:
     def __init__(self, pieces: Iterable[Floats], count: int, up: Floats, max_points: int) -> None:
@@ -55,15 +64,24 @@ class MapSample:
         if len(self.points) <= NEIGHBOURS:
             raise MapError("the map has too few points near each other to be drawn")
         self.tree = cKDTree(self.points, leafsize=64, balanced_tree=False, compact_nodes=False)
-        self.spacing_m = max(float(np.median(self.neighbours(self.view.of(survey[::10]))[0])), 1e-3)
+        self.spacing_m = max(float(np.median(self.spacings_m(self.view.of(survey[::10])))), 1e-3)
 
     def within(self, low: Floats, high: Floats) -> Floats:
         return self.points.compress(is_inside(self.points, low, high), axis=0)
 
-    def neighbours(self, places: Floats) -> tuple[Floats, Floats]:
-        """For each place, the radius that holds its nearest map points, and their spread in height."""
-        distance_m, index = self.tree.query(places, k=NEIGHBOURS + 1)
-        return distance_m[:, -1], np.ptp(self.points[index, 2], axis=1)
+    def spacings_m(self, places: Floats) -> Floats:
+        """For each place, the radius that holds its nearest map points."""
+        return np.asarray(self.tree.query(places, k=NEIGHBOURS + 1)[0][:, -1])
+
+
+def likely_up(against_gravity: ArrayLike, base_z_axes: ArrayLike) -> Floats:
+    """Which way is up in the map, which from SLAM can lie any way. Both are (n, 3), along the map's axes."""
+    if np.size(against_gravity):
+        up = np.median(np.asarray(against_gravity), axis=0)
+    else:  # a LiDAR with no calibration hangs upside down more often than a map does
+        up = np.median(np.asarray(base_z_axes), axis=0) if np.size(base_z_axes) else UP
+        up = -up if up[2] < -UPSIDE_DOWN else up
+    return np.asarray(up if up.any() else UP)
 
 
 def bulk_box(points: Floats) -> tuple[Floats, Floats]:

@@ -1,67 +1,84 @@
-// Unpacks the page's data, and ties the table, the map and the chosen scenario together.
+// Ties the table, the map and the chosen scenario together.
 
-const WIDE_ASPECT = 3; // a map this much wider than deep gets the whole width of the page
-
-const byId = (id) => document.getElementById(id);
-const rows = [...byId("scenarios").tBodies[0].rows];
-const articles = [...document.querySelectorAll("article")];
-
-function unpack(element) {
-  const bytes = Uint8Array.from(atob(element.dataset.packed), (character) => character.charCodeAt(0));
-  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).text();
+function answerTraces(colouring) {
+  const placed = scene.scenarios.map((scenario, index) => ({ ...scenario, index })).filter(({ pose }) => pose);
+  return [...new Set(placed.map((scenario) => scenario[colouring]))].reverse().flatMap((kind) => {
+    const group = placed.filter((scenario) => scenario[colouring] === kind);
+    return poseTraces(byId("colouring").dataset[kind] ?? kind, group.map(({ pose }) => pose), colour(kind), {
+      hoverinfo: "text", text: group.map(({ id }) => asText(id)), customdata: group.map(({ index }) => ({ index })),
+    });
+  });
 }
 
-async function loadPlotly() {
-  const script = document.createElement("script");
-  script.nonce = document.querySelector("script").nonce;
-  script.textContent = await unpack(byId("plotly"));
-  document.head.append(script);
+function drawTimes(element, seconds, scale, title) {
+  const values = Object.values(seconds).map((value) => value * scale);
+  const bars = {
+    type: "bar", orientation: "h", x: values, y: Object.keys(seconds).map(asText), hoverinfo: "skip",
+    text: values.map((value) => value.toFixed(2)), textposition: "outside", cliponaxis: false,
+    marker: { color: colour("upright") },
+  };
+  const height = 56 + 22 * values.length;
+  element.style.height = `${height}px`;
+  return Plotly.react(element, [bars], {
+    height, font: FONT, margin: { l: 100, r: 50, t: 6, b: 44 }, xaxis: { title: { text: title, standoff: 4 } },
+    yaxis: { type: "category", autorange: "reversed", automargin: true, ticksuffix: " " },
+  }, { ...CONFIG, staticPlot: true });
 }
 
-function sortBy(header) {
-  const sign = header.getAttribute("aria-sort") === "ascending" ? -1 : 1;
-  for (const other of header.parentElement.cells) other.removeAttribute("aria-sort");
-  header.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
-  const number = (cell) => (cell.dataset.value === "" ? Number.MAX_VALUE : Number(cell.dataset.value));
-  const compare = (a, b) =>
-    "value" in a.dataset ? number(a) - number(b) : a.textContent.localeCompare(b.textContent, "en", { numeric: true });
-  const column = header.cellIndex;
-  byId("scenarios").tBodies[0].append(...[...rows].sort((a, b) => sign * compare(a.cells[column], b.cells[column])));
+function markRival(number) {
+  const poses = articles[chosen]?.querySelector("table");
+  if (poses) markRow(poses, poses.querySelector(`[data-rival="${number}"]`));
+}
+
+function showArticle(article, scenario, camera) {
+  articles.forEach((other) => (other.hidden = other !== article));
+  byId("unlisted").hidden = Boolean(article || !scenario.id);
+  byId("unlisted").textContent = `Scenario ${scenario.id} is not among the ${articles.length} worst, which are listed.`;
+  byId("camera").hidden = !camera;
+  if (camera) byId("camera").firstChild.src = camera;
+  if (article?.querySelector("table")) listRivals(article.querySelector("table"), scenario);
+  markRival(scenario.trueRival);
 }
 
 async function choose(index) {
   chosen = index;
-  const [scenario, article] = [scene.scenarios[index], articles[index]];
-  const { overlay, camera } = article?.dataset.packed ? JSON.parse(await unpack(article)) : {};
+  table.mark(index);
+  const article = articles[index];
+  const [{ overlay, camera }, details] = await Promise.all([article?.dataset.packed, article?.dataset.details].map(unpackData));
   if (chosen !== index) return; // another was chosen meanwhile
-  rows.forEach((row, i) => row.classList.toggle("chosen", i === index));
-  articles.forEach((other) => (other.hidden = other !== article));
-  byId("unlisted").hidden = Boolean(article || !scenario);
-  byId("unlisted").textContent = `Scenario ${scenario?.id} is not among the ${articles.length} worst, which are listed.`;
-  byId("camera").hidden = !camera;
-  if (camera) byId("camera").src = camera;
+  const scenario = { ...scene.scenarios[index], ...details };
+  const focus = scenario.pose ?? scenario.truth;
+  const around = () => [...rivalTraces(scenario), ringTrace(scenario.pose), ...truthTraces(scenario)];
+  showArticle(article, scenario, camera);
   byId("close-up").hidden = !overlay;
-  if (overlay) await drawCloseUp(byId("close-up"), scene, scenario, overlay);
-  await drawOverview(byId("overview"), scene, byId("colouring").value, scenario);
-  document.body.dataset.chosen = index;
+  const drawn = [overview.show([...routeTraces(scenario), ...answerTraces(byId("colouring").value), ...around()], { ...whole, focus })];
+  if (overlay) {
+    const answer = poseTraces("answer", [scenario.pose], colour(scenario.accuracy === "ungraded" ? scenario.verdict : scenario.accuracy));
+    drawn.push(closeUp.show([...returnTraces(overlay), ...routeTraces(scenario), ...answer, ...around()], { ...overlay, focus }));
+  }
+  await Promise.all(drawn);
+  table.mark(chosen); // the table's height follows the scenario's
+  document.body.dataset.chosen = chosen;
+}
+
+function onPick({ index, rival }) {
+  if (rival) markRival(rival);
+  else choose(index);
 }
 
 let chosen = 0;
-const scene = JSON.parse(await unpack(byId("scene")));
-const [left, bottom, right, top] = scene.backdrop.box;
-document.querySelector("main").classList.toggle("wide", right - left > WIDE_ASPECT * (top - bottom));
-await loadPlotly();
+const scene = await openPage();
+const articles = [...document.querySelectorAll("article")];
+const table = new Rows(byId("scenarios"), choose);
+const overview = new Plan(byId("overview"), { turned: scene.turned, opacity: 1, heights: [260, 460], onPick });
+const closeUp = new Plan(byId("close-up"), { turned: scene.turned, opacity: 0.7, heights: [330, 500], onPick });
+const whole = { backdrop: scene.backdrop, box: boxAround(scene.backdrop.box, scene.scenarios.flatMap(({ pose }) => (pose ? [pose] : []))) };
+
 if (byId("time")) {
   await drawTimes(byId("phases"), scene.phases, 1, "the whole run, s");
-  await drawTimes(byId("stages"), scene.stages, 1000 / Math.max(scene.timed, 1), "the mean scan, ms");
+  await drawTimes(byId("stages"), scene.stages, 1000 / Math.max(scene.timed, 1), "the mean scenario, ms");
 }
-
-for (const header of byId("scenarios").tHead.rows[0].cells) header.onclick = () => sortBy(header);
-rows.forEach((row, index) => {
-  row.onclick = () => choose(index);
-  row.onkeydown = (event) => event.key === "Enter" ? choose(index) : undefined;
-});
+for (const header of byId("scenarios").tHead.rows[0].cells) header.onclick = () => (byId("order").textContent = table.sortBy(header));
 byId("colouring").onchange = () => choose(chosen);
 byId("camera").onclick = () => byId("camera").classList.toggle("large");
 await choose(0);
-byId("overview").on("plotly_click", ({ points }) => choose(points[0].customdata));
