@@ -9,7 +9,7 @@ import numpy as np
 import orjson
 from pydantic import Field
 
-from io_schema.errors import InputError
+from io_schema.errors import InputError, reading, writing
 from io_schema.files import Model, encode_json, validate
 from io_schema.predictions import Row6, StatusName
 from io_schema.recordings.messages import Floats
@@ -92,24 +92,19 @@ class TrackWriter:
 @contextmanager
 def writing_track(folder: Path) -> Iterator[TrackWriter]:
     """What was added is kept, however the block ends."""
-    try:
-        with (folder / TRACK_FILE).open("wb") as track, (folder / TUM_FILE).open("wb") as tum:
-            writer = TrackWriter(track, tum)
-            try:
-                yield writer
-            finally:
-                writer.flush()
-    except OSError as error:
-        raise InputError(f"{error.filename or folder}: cannot be written: {error.strerror}") from error
+    with writing(folder), (folder / TRACK_FILE).open("wb") as track, (folder / TUM_FILE).open("wb") as tum:
+        writer = TrackWriter(track, tum)
+        try:
+            yield writer
+        finally:
+            writer.flush()
 
 
 def read_track(path: Path) -> Iterator[TrackLine]:
     try:
-        with path.open("rb") as file:
+        with reading(path), path.open("rb") as file:
             for number, line in enumerate(file, start=1):
                 yield validate(TrackLine, orjson.loads(line), f"{path}, line {number}")
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
     except orjson.JSONDecodeError as error:
         raise InputError(f"{path}, line {number}: not valid JSON: {error}") from error
 

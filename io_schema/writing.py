@@ -4,11 +4,11 @@ import errno
 import os
 import secrets
 import shutil
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
-from io_schema.errors import InputError
+from io_schema.errors import InputError, writing
 
 # Why a file that can be written cannot be replaced: it is a mount point, or another's in a shared folder.
 _NOT_REPLACEABLE = (errno.EBUSY, errno.EXDEV, errno.EPERM, errno.EACCES)
@@ -22,11 +22,11 @@ def write_together(contents: Mapping[Path, bytes]) -> None:
     partials = {path: _target(path).with_name(f".solver-{secrets.token_hex(8)}.partial") for path in contents}
     try:
         for path, partial in partials.items():
-            with _naming(path):
+            with writing(path):
                 _stage(partial, path, contents[path])
         try:
             for path, partial in partials.items():
-                with _naming(path):
+                with writing(path):
                     _commit(partial, path, contents[path])
         except InputError:
             if len(contents) > 1:
@@ -68,11 +68,3 @@ def _withdraw(path: Path) -> None:
         if path.is_file():
             os.truncate(path, 0)  # all that can be done to a mount point
             _target(path).unlink()
-
-
-@contextmanager
-def _naming(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written: {error.strerror}") from error

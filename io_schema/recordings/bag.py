@@ -30,7 +30,7 @@ class Bag(Recording):
 
     @property
     def warnings(self) -> list[str]:
-        found = [f"{file.name} is cut short or damaged; the rest of it is used" for file in self._files.damaged]
+        found = [f"{file.name} is cut short or damaged; what can be read of it is used" for file in self._files.damaged]
         if self._undecodable:
             found.append(f"{self._undecodable:,} damaged messages were left out")
         if self.sources.odometry_topic and self._without_odometry and not self._with_odometry:

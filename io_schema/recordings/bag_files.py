@@ -5,13 +5,12 @@ import shutil
 import weakref
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from tempfile import mkdtemp
 
 import zstandard
 
-from io_schema.errors import InputError
+from io_schema.errors import InputError, reading
 from io_schema.recordings.mcap_file import McapFile
 from io_schema.recordings.ros1_file import Ros1File
 from io_schema.recordings.sqlite_file import SqliteFile
@@ -28,7 +27,7 @@ class BagFiles:
         self._path = path
         self._storages: dict[Path, Storage] = {}
         self._unreadable: list[Path] = []
-        with _naming(path):
+        with reading(path):
             files = bag_files(path)
             for file in files:
                 try:
@@ -44,7 +43,7 @@ class BagFiles:
         return [file for file, storage in self._storages.items() if storage.damaged] + self._unreadable
 
     def messages(self, topics: Collection[Topic]) -> Iterator[Message]:
-        with _naming(self._path):
+        with reading(self._path):
             for storage in self._storages.values():
                 yield from storage.messages(topics)
 
@@ -76,17 +75,9 @@ def in_name_order(folder: Path) -> list[Path]:
         parts = re.split(r"([0-9]+(?:\.[0-9]+)?)", file.name)
         return [(float(part) if "." in part else int(part)) if index % 2 else part for index, part in enumerate(parts)]
 
-    with _naming(folder):
+    with reading(folder):
         return sorted((file for file in sorted(folder.iterdir()) if file.name[0] != "." and file.is_file()), key=key)
 
 
 def _kind(file: Path) -> str:
     return Path(file.name.lower().removesuffix(UNFINISHED).removesuffix(COMPRESSED)).suffix
-
-
-@contextmanager
-def _naming(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"{error.filename or path}: {error.strerror}") from error

@@ -11,7 +11,7 @@ from rosbags.interfaces import Connection, Qos, QosDurability, QosHistory, QosLi
 from rosbags.rosbag2 import StoragePlugin, Writer
 from scipy.spatial.transform import Rotation
 
-from io_schema.errors import InputError
+from io_schema.errors import writing
 from io_schema.recordings.decoding import ros2_types
 from io_schema.recordings.messages import Floats
 
@@ -39,11 +39,8 @@ def writing_bag(folder: Path) -> Iterator[Write]:
         type_name = message.__msgtype__
         writer.write(connection(topic, type_name), recorded_ns, types.serialize_cdr(message, type_name))
 
-    try:
-        with Writer(folder, version=BAG_VERSION, storage_plugin=StoragePlugin.MCAP) as writer:
-            yield write
-    except OSError as error:
-        raise InputError(f"{error.filename or folder}: cannot be written: {error.strerror}") from error
+    with writing(folder), Writer(folder, version=BAG_VERSION, storage_plugin=StoragePlugin.MCAP) as writer:
+        yield write
 
 
 def new(type_name: str, *fields: Any) -> Any:

@@ -106,7 +106,7 @@ def test_the_parts_of_a_split_bag_follow_their_numbers(tmp_path):
     (folder / "run_11.bag.active").touch()
     recording = open_recording(folder)
     assert indices_of(recording) == list(range(22))
-    assert recording.warnings == ["run_11.bag.active is cut short or damaged; the rest of it is used"]
+    assert recording.warnings == ["run_11.bag.active is cut short or damaged; what can be read of it is used"]
 
 
 @pytest.mark.parametrize("kind", ["a.bag", "db3", "mcap"])
