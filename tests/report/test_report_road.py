@@ -174,6 +174,9 @@ def test_on_a_phone_the_page_scrolls_and_the_map_is_tall_and_zooms(visit, road):
     wait_for_view(page, "overview", "zoomed")
     page.tap("#overview [data-key='0']")
     wait_for_view(page, "overview", "whole")
+    row, place = max(places(page).items(), key=lambda item: abs(item[1][1] - trace(page, "overview", "rival")["y"][0]))
+    page.touchscreen.tap(*pixel_of(page, "overview", *place))
+    page.wait_for_selector(f"body[data-chosen='{row}']")
     box, before = area(page, "overview"), page.evaluate("scrollY")
     for step, kind in enumerate(["touchStart", *["touchMove"] * 8]):
         finger = {"x": box["x"] + 100, "y": box["y"] + 240 - 25 * step}

@@ -5,6 +5,7 @@ const MARGIN = { l: 48, r: 8, t: 30, b: 50 };
 const STRETCH_ASPECT = 40; // drawn to scale, a longer and thinner map would be only a line
 const NARROW_PX = 520;
 const NARROW_HEIGHT_PX = 400; // the legend takes several lines there
+const REACH_PX = 10; // of a click
 const PANS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowDown: [0, -1], ArrowUp: [0, 1] };
 const ZOOMS = { "+": 0.5, "=": 0.5, "-": 2 };
 
@@ -33,10 +34,7 @@ class Plan {
   constructor(container, { turned, opacity, heights, onPick }) {
     Object.assign(this, { plot: container.querySelector(".plot"), turned, opacity, heights, onPick });
     for (const button of container.querySelectorAll("button")) button.onclick = () => this.#press(button.dataset.key);
-    this.plot.addEventListener("mousedown", ({ detail, target }) => {
-      // Plotly would take a drag and a click soon after for a double-click, and hides the browser's own.
-      if (detail === 2 && target.closest(".draglayer")) addEventListener("mouseup", () => this.#look(null), { once: true });
-    }, { capture: true });
+    this.#watchClicks();
     this.plot.onkeydown = (event) => {
       if (!event.ctrlKey && !event.metaKey && !event.altKey && this.#press(event.key)) event.preventDefault();
     };
@@ -53,9 +51,38 @@ class Plan {
     this.plot.on("plotly_relayout", (change) => {
       if ("xaxis.range[0]" in change || "yaxis.range[0]" in change) this.#look(this.#inView());
     });
-    this.plot.on("plotly_click", ({ points, event }) => {
-      if (event.detail < 2) this.onPick(points[0].customdata);
-    });
+  }
+
+  // Plotly's own clicks go by a hover that may be stale, and it takes a drag and a click for a double-click.
+  #watchClicks() {
+    let isDouble = false;
+    this.plot.addEventListener("pointerdown", (down) => {
+      isDouble = false;
+      if (down.button || !down.target.closest(".nsewdrag")) return;
+      addEventListener("pointerup", (up) => {
+        if (up.pointerId !== down.pointerId || Math.hypot(up.x - down.x, up.y - down.y) > REACH_PX / 2) return;
+        if (isDouble) this.#look(null);
+        else this.#pickAt(up, down.pointerType === "touch" ? 2 * REACH_PX : REACH_PX);
+      }, { once: true });
+    }, { capture: true });
+    this.plot.addEventListener("mousedown", ({ detail }) => (isDouble = detail > 1), { capture: true });
+  }
+
+  // The nearest marker, and of two as near, the one on top.
+  #pickAt(pointer, reach) {
+    const area = this.plot.querySelector(".nsewdrag").getBoundingClientRect();
+    const [left, bottom, right, top] = this.#inView();
+    let nearest;
+    for (const { x, y, customdata = [], visible } of this.plot.data) {
+      if (visible === "legendonly") continue;
+      customdata.forEach((data, i) => {
+        const across = area.left + (area.width * (x[i] - left)) / (right - left) - pointer.x;
+        const down = area.top + (area.height * (top - y[i])) / (top - bottom) - pointer.y;
+        const apart = Math.max(Math.hypot(across, down), REACH_PX / 4);
+        if (apart <= reach) [nearest, reach] = [data, apart];
+      });
+    }
+    if (nearest !== undefined) this.onPick(nearest);
   }
 
   #inView() {

@@ -5,7 +5,7 @@ const NUMBERED_RIVALS = 20; // the numbers of more would hide them
 const asShare = (share) => (share && share < 0.001 ? share.toExponential(1) : share.toFixed(3));
 const rivalName = (number, trueRival) => `rival ${number}${number === trueRival ? ", at the truth" : ""}`;
 
-// They are a little smaller than answers, so that Plotly prefers a rival to an answer under the same pointer.
+// They are a little smaller than answers, so that Plotly's hover prefers a rival to an answer under the same pointer.
 function rivalTraces({ rivals = [], trueRival, verdict }) {
   const share = verdict === "submitted" ? "weight" : "probability";
   const isNumbered = (number) => rivals.length <= NUMBERED_RIVALS || number === trueRival;
