@@ -1,19 +1,13 @@
-"""Rigid transforms, and the vertical that a set of surface normals implies."""
+"""Rigid transforms."""
+
+import math
 
 import numpy as np
 
 from solver.arrays import Floats
 
 UP = np.array([0.0, 0.0, 1.0])
-_WIDEST_TILT_RAD = np.radians(45)  # past this, a wall is as good a floor as the floor
-_WALL_TOLERANCES_RAD = np.radians([10, 5, 2.5, 2.5])
-_FLOOR_TOLERANCE_RAD = np.radians(5)
-_FLOOR_VOTE = 0.02  # floors may slope, so they count only where walls leave the vertical open
-_FLOOR_TRIALS = 64
 _RIGID_TOLERANCE = 0.05
-_PLUMB_BY_CHANCE = 0.005  # of all surfaces
-_EVEN_SHARE = 0.6  # of the roughly level surfaces; ground less even than this says nothing of the vertical
-_SQUARE_RAD = np.radians(1.2)
 
 
 def rigid(rotation: Floats, translation: Floats | float = 0.0) -> Floats:
@@ -78,42 +72,37 @@ def separations(T_a: Floats, T_b: Floats) -> tuple[Floats, Floats]:
     return metres, np.arccos(np.clip((traces - 1) / 2, -1, 1))
 
 
-def squarest_first(normals: Floats, verticals: list[Floats]) -> list[Floats]:
-    """Sorted by the surfaces that each makes plumb or level. If walls bear out the first, a slope cannot unseat it."""
-    lean = np.abs(normals @ np.transpose(verticals))
-    plumb, level = (lean < _SQUARE_RAD).sum(axis=0), (lean > np.cos(_SQUARE_RAD)).sum(axis=0)
-    if plumb[0] == plumb.max() > _PLUMB_BY_CHANCE * len(normals):
-        return verticals
-    even = level > _EVEN_SHARE * (lean > np.cos(_WALL_TOLERANCES_RAD[0])).sum(axis=0)
-    square = np.maximum(plumb + level * even - _PLUMB_BY_CHANCE * len(normals), 0)
-    return [verticals[i] for i in np.argsort(-square, kind="stable")]
+def stepped(T: Floats, step: Floats) -> Floats:
+    """The pose after a shift and a turn, in metres and as a rotation vector, both in its own frame."""
+    x, y, z, *turn = step.tolist()
+    angle = math.hypot(*turn) + 1e-300
+    w, (i, j, k) = math.cos(angle / 2), (each * math.sin(angle / 2) / angle for each in turn)
+    motion = [
+        [1 - 2 * (j * j + k * k), 2 * (i * j - k * w), 2 * (i * k + j * w), x],
+        [2 * (i * j + k * w), 1 - 2 * (i * i + k * k), 2 * (j * k - i * w), y],
+        [2 * (i * k - j * w), 2 * (j * k + i * w), 1 - 2 * (i * i + j * j), z],
+        [0.0, 0.0, 0.0, 1.0],
+    ]
+    return T @ np.array(motion)
 
 
-def likely_verticals(normals: Floats, given: Floats, apart_rad: float) -> list[Floats]:
-    """The given vertical, the one along which walls stand, and the floor's normal, where each is new."""
-    floor = _floor_normal(normals, given)
-    verticals = [given]
-    for candidate in (_along_walls(normals, floor), floor):
-        if all(angle_between(candidate, known) > apart_rad for known in verticals):
-            verticals.append(candidate)
-    return verticals
+def step_of(T: Floats) -> Floats:
+    """The step that `stepped` takes from the identity to this pose, if it turns less than half a circle."""
+    axis = np.array([T[2, 1] - T[1, 2], T[0, 2] - T[2, 0], T[1, 0] - T[0, 1]]) / 2
+    sine = math.hypot(*axis) + 1e-300
+    return np.concatenate([T[:3, 3], axis * (math.atan2(sine, (T[0, 0] + T[1, 1] + T[2, 2] - 1) / 2) / sine)])
 
 
-def _floor_normal(normals: Floats, roughly: Floats) -> Floats:
-    """The commonest normal within 45 degrees of `roughly`."""
-    lean = normals @ roughly
-    floors = (normals * np.sign(lean)[:, None])[np.abs(lean) > np.cos(_WIDEST_TILT_RAD)]
-    if len(floors) == 0:
-        return roughly
-    alike = floors[:: len(floors) // _FLOOR_TRIALS + 1] @ floors.T > np.cos(_FLOOR_TOLERANCE_RAD)
-    total: Floats = floors[alike[alike.sum(axis=1).argmax()]].sum(axis=0)
-    return total / np.linalg.norm(total)
+def inverse(T: Floats) -> Floats:
+    """Of one rigid transform."""
+    back = np.eye(4)
+    back[:3, :3], back[:3, 3] = T[:3, :3].T, -T[:3, 3] @ T[:3, :3]
+    return back
 
 
-def _along_walls(normals: Floats, floor: Floats) -> Floats:
-    up = floor
-    for tolerance_rad in _WALL_TOLERANCES_RAD:
-        walls = normals[np.abs(normals @ up) < tolerance_rad]
-        axis = np.linalg.eigh(walls.T @ walls - (_FLOOR_VOTE * len(walls) + 0.5) * np.outer(floor, floor))[1][:, 0]
-        up = axis if axis @ up > 0 else -axis
-    return up
+def adjoint(T_a_b: Floats) -> Floats:
+    """(6, 6): turns a step in frame b into the same motion as a step in frame a."""
+    matrix, R = np.zeros((6, 6)), T_a_b[:3, :3]
+    matrix[:3, :3] = matrix[3:, 3:] = R
+    matrix[:3, 3:] = skew(T_a_b[:3, 3]) @ R
+    return matrix

@@ -1,11 +1,11 @@
 """A hint of where the robot is."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from solver.arrays import Floats
+from solver.arrays import Bools, Floats
 from solver.errors import SolverError
 from solver.geometry import is_rigid
 
@@ -36,3 +36,20 @@ class Prior:
         if not is_rigid(T):
             raise SolverError("the pose must be a 4 x 4 rigid transform of finite numbers")
         return cls(T[:3, 3], within_m, float(np.degrees(np.arctan2(T[1, 0], T[0, 0]))), heading_within_deg)
+
+    def heading_error_deg(self, T_map_base: Floats) -> Floats:
+        """Of one pose or rotation, or of a stack; 0 if the prior has no heading."""
+        heading_deg = np.degrees(np.arctan2(T_map_base[..., 1, 0], T_map_base[..., 0, 0]))
+        if self.heading_deg is None:
+            return np.zeros_like(heading_deg)
+        return np.asarray(np.abs((heading_deg - self.heading_deg + 180) % 360 - 180))
+
+    def allows(self, T_map_base: Floats) -> Bools:
+        distance_m = np.linalg.norm(T_map_base[..., : len(self.near), 3] - self.near, axis=-1)
+        return np.asarray(
+            (distance_m <= self.within_m) & (self.heading_error_deg(T_map_base) <= self.heading_within_deg)
+        )
+
+    def widened(self) -> "Prior":
+        """The region that is searched. What lies just outside shows a wrong hint, and how well wrong poses fit."""
+        return replace(self, within_m=self.within_m + 2.0, heading_within_deg=self.heading_within_deg + 10.0)

@@ -1,40 +1,57 @@
 """Follows a robot through a sequence of sweeps."""
 
-from collections.abc import Iterable
-
-import numpy as np
+import math
 
 from solver.errors import ScanError
+from solver.geometry import inverse
 from solver.localizer import Localizer
 from solver.loss import FINE, Tolerance
 from solver.prior import Prior
 from solver.result import Hypothesis, Result, Status
 from solver.scan import Scan
+from solver.stopwatch import Stopwatch
+from solver.sweep.evidence.beams import shares_of
+from solver.sweep.evidence.decision import Odds, rank, status_of
+from solver.sweep.scans.levelled import checked
+from solver.sweep.tracking.pursuit import Pursuit
 
 
 class Tracker:
-    """So far, each sweep is located alone."""
+    """Takes one robot's sweeps in order. It needs no first pose; a `prior` holds for the first sweep."""
 
     def __init__(self, localizer: Localizer, prior: Prior | None = None, tolerance: Tolerance = FINE) -> None:
-        self._localizer = localizer
-        self.trusts_odometry = True  # false while the odometry contradicts the LiDAR
+        self._pursuit = Pursuit(localizer.place, prior, tolerance)
+
+    @property
+    def trusts_odometry(self) -> bool:
+        """False while the odometry contradicts the LiDAR, and is set aside."""
+        return self._pursuit.predictor.trusts_odometry
 
     def reset(self, prior: Prior | None = None) -> None:
-        """Forgets where the robot is."""
+        """Forgets where the robot is, and the last stamp."""
+        self._pursuit = Pursuit(self._pursuit.place, prior, self._pursuit.tolerance)
 
     def update(self, scan: Scan) -> Result:
         """The pose at the scan's stamp. A sweep that cannot be used raises `ScanError`, and changes nothing."""
-        return self._localizer.locate(scan)
+        clock, scan = Stopwatch(None), checked(scan)
+        if not math.isfinite(scan.stamp_s or 0) or self._pursuit.predictor.elapsed_s(scan) < 0:
+            raise ScanError(f"the sweeps must come in order, with finite stamps; this one has {scan.stamp_s}")
+        self._pursuit.update(scan, clock)
+        return result_of(self._pursuit, scan, clock)
 
 
-def locate_start(localizer: Localizer, steps: Iterable[Scan], time_limit_s: float | None = None) -> tuple[Result, int]:
-    """The pose of a drive's first step, and the index of the last step that was drawn from `steps`."""
-    for index, scan in enumerate(steps):
-        try:
-            result = localizer.locate(scan, time_limit_s=time_limit_s)
-        except ScanError:
-            continue
-        back = np.eye(4) if scan.T_odom_base is None else np.linalg.inv(scan.T_odom_base)
-        poses = tuple(Hypothesis(each.T_map_base @ back, each.probability) for each in result.hypotheses)
-        return Result(Status.AMBIGUOUS if index else result.status, poses, result.reason, result.covariance), index
-    raise ScanError("no step of the drive can be used")
+def result_of(pursuit: Pursuit, scan: Scan, clock: Stopwatch) -> Result:
+    place, belief, found = pursuit.place, pursuit.belief, pursuit.fix
+    assert belief is not None
+    T_map_base, covariance = pursuit.track.of_base(place, scan.T_base_lidar)
+    if found is None:
+        reason = "The sweep fits nowhere on the map; the pose is carried on from the last that did."
+        return Result(Status.NO_MATCH, (Hypothesis(T_map_base, 0.0),), reason, covariance, False, clock.seconds)
+    poses = belief.T_rival_first @ (pursuit.track.T_local_lidar @ inverse(scan.T_base_lidar))
+    poses[:, :3, 3] += place.origin
+    shares = shares_of(found.found.verdicts.kind[0])
+    odds = Odds(poses, belief.log_odds, belief.elsewhere, belief.complete, shares, found.found.log_likelihood[0])
+    listed, probabilities, evidence = rank(odds)
+    status, reason = status_of(odds, probabilities, evidence, covariance, pursuit.tolerance)
+    hypotheses = tuple(map(Hypothesis, poses[listed], probabilities.tolist()))
+    return Result(status, hypotheses, reason, covariance, clock.late, clock.seconds, evidence)

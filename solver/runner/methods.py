@@ -25,7 +25,7 @@ class Listing(NamedTuple):
 
 DEFAULT_METHOD = "sweep"
 METHODS = {
-    "sweep": Listing("solver", "Localizer", has_kernels=True, thins_map=True, drive_module="solver.tracker"),
+    "sweep": Listing("solver", "Localizer", has_kernels=True, thins_map=True, drive_module="solver.first_step"),
     "baseline": Listing("solver.reference", "Baseline", uses_camera=False),
     "bands": Listing("solver.reference", "Bands", uses_camera=False),
 }

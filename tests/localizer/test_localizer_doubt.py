@@ -17,6 +17,7 @@ from places import (
     standing_within,
     transform,
 )
+from solver.sweep.evidence.fit import Fit
 
 from solver import Localizer
 from solver.geometry import moved
@@ -26,7 +27,6 @@ from solver.lab.simulate.places import props
 from solver.lab.simulate.rays import RayCaster
 from solver.lab.simulate.world import Role
 from solver.result import Status
-from solver.sweep.evidence.fit import Fit
 
 
 def test_a_symmetric_room_is_ambiguous_and_lists_the_rival():

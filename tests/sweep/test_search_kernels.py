@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from properties import packed, seeds, unpacked
 from scipy.spatial.transform import Rotation
+from solver.sweep.search.breadth import Breadth
 
 from solver.geometry import about_z, rigid
 from solver.sweep.alignment.steps import take_step
 from solver.sweep.kernels.bits import COLUMNS, ROWS
 from solver.sweep.maps.grids import Grid
-from solver.sweep.search.breadth import Breadth
 from solver.sweep.search.lanes import BATCH, Probes, Tiles, Work, sweep_tiles
 from solver.sweep.search.suppression import distinct
 from solver.sweep.search.survivors import CHILDREN_PER_TILE, split_tiles

@@ -21,7 +21,7 @@ from solver.sweep.kernels.vectors import (
     times,
     unit,
 )
-from solver.sweep.maps.patches import Patch, Surface, height_over, patch_at
+from solver.sweep.maps.patches import SHAPELESS_VOXELS, THICKNESS, UNIT, Patch, Scales, Surface, height_over, patch_at
 from solver.sweep.maps.voxels import nearest_corner, rank_of
 
 FLAT_NOISES = 1.5  # a patch up to this many times the map's noise thick is flat
@@ -49,7 +49,7 @@ class Matches(NamedTuple):
 
 
 def empty_matches(count: int) -> Matches:
-    return Matches(np.empty((count, 3)), *np.empty((3, count)))
+    return Matches(np.zeros((count, 3)), *np.empty((3, count)))
 
 
 @inline
@@ -72,15 +72,24 @@ def _assign(matches: Matches, i: int, patch: Patch, corner: Cell, voxel_m: float
 
 
 @kernel
-def match_patches(surface: Surface, points: Floats, T_local_level: Floats, matches: Matches) -> None:
-    voxel_m = surface.voxels.voxel_m
+def match_patches(scales: Scales, points: Floats, T_local_level: Floats, matches: Matches) -> None:
+    """Where the finest scale has no plane, because the map is thin or the pose is off, a flat coarser one stands in."""
+    _match_at_scale(scales[0], points, T_local_level, math.inf, matches)
+    _match_at_scale(scales[1], points, T_local_level, (SHAPELESS_VOXELS - 1e-3) * scales[0].voxels.voxel_m, matches)
+
+
+@inline
+def _match_at_scale(surface: Surface, points: Floats, T: Floats, shapeless_m: float, matches: Matches) -> None:
+    voxel_m, first = surface.voxels.voxel_m, shapeless_m == math.inf
     for i in range(len(points)):
-        at = plus(rotated(T_local_level, row(points, i)), position(T_local_level))
-        corner = nearest_corner(times(at, 1 / voxel_m))
-        rank = rank_of(surface.voxels, corner)
-        _assign(matches, i, patch_at(surface, max(rank, 0)), corner, voxel_m)
-        if rank < 0:
+        if first:
             matches.thickness_m[i] = math.inf
+        elif matches.thickness_m[i] < shapeless_m:
+            continue
+        corner = nearest_corner(times(plus(rotated(T, row(points, i)), position(T)), 1 / voxel_m))
+        rank = rank_of(surface.voxels, corner)
+        if rank >= 0 and (first or surface.patches[rank, THICKNESS] * (voxel_m / UNIT) < shapeless_m / 2):
+            _assign(matches, i, patch_at(surface, rank), corner, voxel_m)
 
 
 @kernel
@@ -135,11 +144,11 @@ def ignore_range_noise(surface: Surface, points: Floats, T: Floats, range_noise_
                     _assign(matches, i, patch, corner, voxel_m)
 
 
-def learn_noise(surface: Surface, points: Floats, T_local_level: Floats) -> Noise:
+def learn_noise(scales: Scales, points: Floats, T_local_level: Floats) -> Noise:
     """The noise that best explains the residuals on flat patches at this pose."""
-    points = points[: 2 * _NOISE_POINTS]
+    surface, points = scales[0], points[: 2 * _NOISE_POINTS]
     matches = empty_matches(len(points))
-    match_patches(surface, points, T_local_level, matches)
+    match_patches(scales, points, T_local_level, matches)
     reach_along_beams(surface, points, T_local_level, float(_RANGE_NOISES_M[-1]), matches)
     costs = np.zeros((len(_RANGE_NOISES_M), len(_MODEL_NOISES_M)))
     _noise_costs(surface, points, T_local_level, matches, costs)

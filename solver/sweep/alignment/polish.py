@@ -19,7 +19,7 @@ from solver.sweep.alignment.sampling import informative, scattered
 from solver.sweep.alignment.steps import accumulate, take_step
 from solver.sweep.alignment.uncertainty import covariance_of, sector_pulls
 from solver.sweep.alignment.visible import match_faces
-from solver.sweep.maps.patches import Surface
+from solver.sweep.maps.patches import Scales, Surface
 from solver.sweep.scans.levelled import LevelledScan
 
 _POINTS, _TRIAL_POINTS = 14_000, 5000
@@ -58,17 +58,18 @@ class _Plan(NamedTuple):
     faces: Faces | None
 
 
-def polish(surface: Surface, scan: LevelledScan, T_local_level: Floats, noise: Noise) -> Polished:
+def polish(scales: Scales, scan: LevelledScan, T_local_level: Floats, noise: Noise) -> Polished:
+    surface = scales[0]
     T, voxel_m, system = T_local_level.copy(), surface.voxels.voxel_m, np.empty((6, 7))
     noise = noise._replace(distrust=_DISTRUST if _is_crisp(surface) else 0.0)
     typical_m = float(np.linalg.norm(scan.returns[:: len(scan.returns) // 256 + 1], axis=1).mean())
     scale = np.repeat([1.0, typical_m], 3)  # turns a step into the metres that it moves a typical return
-    points, weak, faces = _plan(surface, scan, T, noise, scale)
+    points, weak, faces = _plan(scales, scan, T, noise, scale)
 
     moved_m = np.inf
     for _ in range(_MOST_STEPS):
         if moved_m > _REMATCH_VOXELS * voxel_m:
-            matches = _match(surface, points, T, noise, faces)
+            matches = _match(scales, points, T, noise, faces)
         accumulate(surface, points, T, matches, noise, weak, system)
         hessian = (system[:, :6] + system[:, :6].T) / 2
         moved_m = take_step(system, voxel_m, typical_m, T)
@@ -82,16 +83,16 @@ def _is_crisp(surface: Surface) -> bool:
     return surface.noise_m < _CRISP_VOXELS * surface.voxels.voxel_m
 
 
-def _plan(surface: Surface, scan: LevelledScan, T: Floats, noise: Noise, scale: Floats) -> _Plan:
+def _plan(scales: Scales, scan: LevelledScan, T: Floats, noise: Noise, scale: Floats) -> _Plan:
     """Finds from a trial step how well flat patches fix the pose, and adds returns and faces where they fall short.
 
     If the step can be trusted, it is taken. If not, the pose is first drawn to the few things that it hangs on.
     """
-    chosen = scattered(scan.returns, _POINTS)
-    trial = _trial(surface, scan, chosen, T, noise, scale)
+    surface, chosen = scales[0], scattered(scan.returns, _POINTS)
+    trial = _trial(scales, scan, chosen, T, noise, scale)
     if trial.degenerate:
-        align(surface, scan.points[:_SPREAD_POINTS], T[None], scan.reach_m, rough=False)
-        trial = _trial(surface, scan, chosen, T, noise, scale)
+        align(scales, scan.points[:_SPREAD_POINTS], T[None], scan.reach_m, rough=False)
+        trial = _trial(scales, scan, chosen, T, noise, scale)
     else:
         take_step(trial.system, surface.voxels.voxel_m, scale[3], T)
     information, faces = trial.information, None
@@ -101,7 +102,7 @@ def _plan(surface: Surface, scan: LevelledScan, T: Floats, noise: Noise, scale: 
         more = informative(scan.returns, trial.chosen, T, trial.matches, trial.directions[:, 0] / scale)
         more = more[:: len(more) // _INFORMATIVE_POINTS + 1]
         if _is_crisp(surface):
-            faces = _faces_for(surface, scan, T, more, int(min(_FACES * shortfall, _MOST_FACES)))
+            faces = _faces_for(scales, scan, T, more, int(min(_FACES * shortfall, _MOST_FACES)))
         taken = np.zeros(len(scan.returns), bool)
         taken[chosen] = taken[more] = True
         chosen = np.flatnonzero(taken)
@@ -109,19 +110,19 @@ def _plan(surface: Surface, scan: LevelledScan, T: Floats, noise: Noise, scale: 
     return _Plan(np.take(scan.returns, chosen, axis=0), steps_and_duals, faces)
 
 
-def _trial(surface: Surface, scan: LevelledScan, chosen: Ints, T: Floats, noise: Noise, scale: Floats) -> _Trial:
+def _trial(scales: Scales, scan: LevelledScan, chosen: Ints, T: Floats, noise: Noise, scale: Floats) -> _Trial:
     few, system = chosen[:: len(chosen) // _TRIAL_POINTS + 1].copy(), np.empty((6, 7))
     points = np.take(scan.returns, few, axis=0)
-    matches = _match(surface, points, T, noise, None)
-    accumulate(surface, points, T, matches, noise, _NO_WEAK, system)
+    matches = _match(scales, points, T, noise, None)
+    accumulate(scales[0], points, T, matches, noise, _NO_WEAK, system)
     information, directions = np.linalg.eigh(system[:, :6] / np.outer(scale, scale) * (len(chosen) / len(few)))
     degenerate = information[0] < max(_DEGENERATE_M**-2, _WEAK_SHARE**2 * information[-1])
     return _Trial(few, matches, system, information, directions, bool(degenerate))
 
 
-def _match(surface: Surface, points: Floats, T: Floats, noise: Noise, faces: Faces | None) -> Matches:
-    matches = empty_matches(len(points))
-    match_patches(surface, points, T, matches)
+def _match(scales: Scales, points: Floats, T: Floats, noise: Noise, faces: Faces | None) -> Matches:
+    surface, matches = scales[0], empty_matches(len(points))
+    match_patches(scales, points, T, matches)
     reach_along_beams(surface, points, T, noise.range_m, matches)
     ignore_range_noise(surface, points, T, noise.range_m, matches)
     if faces is not None:
@@ -129,9 +130,9 @@ def _match(surface: Surface, points: Floats, T: Floats, noise: Noise, faces: Fac
     return matches
 
 
-def _faces_for(surface: Surface, scan: LevelledScan, T: Floats, informative: Ints, room: int) -> Faces:
+def _faces_for(scales: Scales, scan: LevelledScan, T: Floats, informative: Ints, room: int) -> Faces:
     """There is room for only so many faces. The informative returns choose first, then the best-spread ones."""
     faces = no_faces(T[:3, 2], room)
     seeds = np.concatenate([scan.returns[informative[:: len(informative) // room + 1]], scan.points[: 10 * room]])
-    _match(surface, seeds, T, Noise(0.0, 0.0), faces)
+    _match(scales, seeds, T, Noise(0.0, 0.0), faces)
     return faces

@@ -9,7 +9,7 @@ from solver.sweep.kernels.vectors import Vector, cross, dot, length, minus, plus
 from solver.sweep.maps.patches import Surface
 
 _Row = tuple[float, float, float, float, float, float, float]
-_ROBUST_SIGMAS = 3.5  # a residual this large has a quarter of the weight
+ROBUST_SIGMAS = 3.5  # a residual this large has a quarter of the weight
 _TILT_SIGMAS = 3.5
 _SHAPELESS_RAD = 0.1  # so rough a patch is a thing in its own right, not a tilted piece of floor
 _SLIDE_M = 0.025  # a Jacobian is small if an error the size of the map's noise would slide the pose further than this
@@ -41,7 +41,7 @@ def weight_of(
     """A return's weight in the step, and how well it fits, from 0 to 1."""
     spread = variance(noise, thickness_m, normal, beam)
     rough_m = max(thickness_m - FLAT_NOISES * surface.noise_m, 0.0) * noise.distrust
-    weight = spread**2 / ((spread + (residual / _ROBUST_SIGMAS) ** 2) ** 2 * (spread + rough_m**2))
+    weight = spread**2 / ((spread + (residual / ROBUST_SIGMAS) ** 2) ** 2 * (spread + rough_m**2))
     return weight, weight * spread
 
 

@@ -10,13 +10,12 @@ from dataclasses import replace
 import numpy as np
 
 from solver.arrays import Bools, Floats
-from solver.geometry import is_rigid
-from solver.sweep.evidence.beams import seen_near
 from solver.sweep.evidence.contest import Standing
+from solver.sweep.evidence.paths import seen_near
 from solver.sweep.kernels.cells import CellTable
 from solver.sweep.kernels.jit import inline, kernel
 from solver.sweep.kernels.vectors import Vector, dot, length, minus, plus, position, rotated, row, times
-from solver.sweep.maps.patches import Surface, patch_at
+from solver.sweep.maps.patches import FLAT_VOXELS, Surface, patch_at
 from solver.sweep.maps.prepared import PreparedMap
 from solver.sweep.maps.rays import first_filled
 from solver.sweep.maps.voxels import nearest_corner, rank_of
@@ -31,7 +30,6 @@ _EDGE_SHOWS = 0.85  # the chance that the image has an edge where the true pose 
 _LEAST_SHOWN, _LEAST_NATS = 0.72, 10.0
 _FEWEST_OWN_EDGES = 5
 _SAMPLES_PER_EDGE = 3.0  # one edge crosses several scan lines
-_FLAT_VOXELS = 0.1
 _CREASE_COSINE = 0.8
 _STEP_VOXELS = 2.5
 
@@ -42,17 +40,17 @@ _SKY, _FLAT, _ROUGH = range(3)
 def consult_camera(place: PreparedMap, standing: Standing) -> Standing:
     """The standing, with the odds among its contenders changed if the frame clearly shows one of them."""
     camera, count = standing.scan.scan.camera, int(np.count_nonzero(standing.log_odds > _CONTENDER))
-    if camera is None or not 1 < count <= _MOST_CONTENDERS or not standing.fit.fair:
+    if camera is None or not 1 < count <= _MOST_CONTENDERS or standing.elsewhere > 0:
         return standing
-    samples = sample_frame(camera) if is_rigid(np.asarray(camera.T_base_camera, float)) else None
+    samples = sample_frame(camera)
     if samples is None:
         return standing
     T_level_camera = standing.scan.T_level_base @ camera.T_base_camera
     T_local_camera = standing.T_local_level[:count] @ T_level_camera
     expected = np.zeros((count, len(samples.edge)), bool)
-    farthest_m = min(float(np.linalg.norm(place.pyramid.extent_m)), _FARTHEST_M)
-    seen = standing.scan.voxels.table
-    _map_edges(place.surface, seen, T_level_camera, T_local_camera, samples.directions, farthest_m, expected)
+    farthest_m = min(float(np.linalg.norm(np.ptp(place.pyramid.bounds_m, axis=0))), _FARTHEST_M)
+    seen = standing.scan.voxels
+    _map_edges(place.scales[0], seen, T_level_camera, T_local_camera, samples.directions, farthest_m, expected)
     expected &= samples.paired & ~expected.all(axis=0)
 
     chance = np.clip(samples.edge[samples.paired].mean(), 0.1, 0.6)
@@ -65,8 +63,7 @@ def consult_camera(place: PreparedMap, standing: Standing) -> Standing:
     log_odds = standing.log_odds.copy()
     log_odds[:count] += evidence - evidence.max()
     log_odds[:count] -= log_odds[:count].max()
-    order = np.argsort(-log_odds, kind="stable")
-    return replace(standing, T_local_level=standing.T_local_level[order], log_odds=log_odds[order], by_camera=True)
+    return replace(standing, log_odds=log_odds, by_camera=True).best_first()
 
 
 def equally_borne_out(own_edges: Bools, image_edges: Bools) -> Bools:
@@ -83,7 +80,7 @@ def _look(surface: Surface, origin: Vector, direction: Vector, farthest: float) 
         return origin, direction, _SKY
     at = plus(origin, times(direction, distance))
     patch = patch_at(surface, max(rank_of(surface.voxels, nearest_corner(at)), 0))
-    return at, patch.normal, _FLAT if patch.thickness < _FLAT_VOXELS else _ROUGH
+    return at, patch.normal, _FLAT if patch.thickness < FLAT_VOXELS else _ROUGH
 
 
 @inline

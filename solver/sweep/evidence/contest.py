@@ -1,117 +1,231 @@
 """Narrows aligned poses down: few beams on many poses, then many beams on the few that are left."""
 
-import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from solver.arrays import Array, Floats, Ints
+from solver.arrays import Floats, Ints
 from solver.geometry import rigid
+from solver.loss import Tolerance
+from solver.stopwatch import Stopwatch
 from solver.sweep.alignment.align import align
 from solver.sweep.alignment.matching import Noise, learn_noise
-from solver.sweep.evidence import evidence
-from solver.sweep.evidence.beams import STRAY, judge_paths, judge_returns
-from solver.sweep.evidence.fit import Fit, fit_of
+from solver.sweep.evidence.beams import THROUGH, UNSURE, Beams, Verdicts, judge_ends, shares_of
+from solver.sweep.evidence.likelihood import Assessment, Support, assessed, log_foreign, log_twin, support_of
+from solver.sweep.evidence.paths import judge_paths
 from solver.sweep.maps.prepared import PreparedMap
 from solver.sweep.scans.levelled import LevelledScan
 from solver.sweep.scans.silence import silent_beams
 from solver.sweep.search.suppression import distinct
 
-_FIRST_BEAMS, _LATER_BEAMS = 320, (2500, 12_000)
-_ALIGN_POINTS = 1500
-_SILENT_BEAMS = 6000
-_SILENCE_TRUSTED = 0.01  # if even the best pose blocks more of the silent beams, silence means nothing here
-_TRACED_POSES, _FEW_STRAYS = 64, 2
-_BEAMS_PER_ROUND = 360_000  # summed over the poses
-_BEATEN = -9.0  # log-odds at which a pose leaves the contest
-_DOUBTFUL = -6.0  # unless its limited log-odds are still this high
-_HOPELESS_FIT = 0.5  # of the best aligned pose's
-_TWIN_VOXELS = 0.4  # poses this close have aligned to the same surfaces
-_SAME_PLACE_M, _SAME_HEADING_RAD = 0.25, np.radians(2.5)  # half of what counts as a right answer
+NEGLIGIBLE = 0.002  # a probability that is not worth more work
+FIRST_BEAMS, _LATER_BEAMS = 320, (1500, 6000)
+PATHS_PER_ROUND = 16_000  # summed over the poses; the ends of ten times as many are judged
+_SCREENED = 40  # poses, besides ties
+_MISS_BY_KIND = np.array([0, 0, 0.2, 0.2, 0.4, 1, 1, 1])
+BACKGROUND_POSES = 8
+_BEATEN = -4.0  # log-odds below which a pose is background, and no tie
 
 
 @dataclass(frozen=True)
 class Standing:
     scan: LevelledScan
-    T_local_level: Floats  # (n, 4, 4), best first
-    log_odds: Floats  # (n,) against the best
-    fit: Fit  # of the best
     noise: Noise
-    finished: bool  # false if time ran out
+    T_local_level: Floats  # (n, 4, 4), best first
+    log_prior: Floats  # (n,)
+    log_odds: Floats  # (n,) against the best
+    tallies: Floats  # (n, 9), each from the last round that the pose took part in
+    shares: Floats  # of the best pose's beams: on the map, in free space, unmapped, through
+    support: Support
+    foreign: float  # log-odds against the best pose
+    twin: float
+    complete: bool = True  # false if ties were cut or time ran out
     by_camera: bool = False  # whether the frame changed the odds
-    differs_overhead: bool = False  # whether this may be the mapped building's twin
+
+    @property
+    def elsewhere(self) -> float:
+        return float(np.logaddexp(self.foreign, self.twin))
+
+    @property
+    def T_local_lidar(self) -> Floats:
+        """Of the best pose."""
+        T: Floats = self.T_local_level[0] @ rigid(self.scan.R_level_lidar)
+        return T
+
+    def best_first(self) -> "Standing":
+        order = np.argsort(-self.log_odds, kind="stable")
+        columns = {name: getattr(self, name)[order] for name in ("T_local_level", "log_prior", "log_odds", "tallies")}
+        return replace(self, **columns)
 
 
-def finalists(standings: list[Standing], scan: LevelledScan) -> Floats:
-    """Each earlier contest's winner, and all that the latest did not beat, for another levelling of the same sweep."""
-    poses = [np.empty((0, 4, 4))]
-    for standing in standings:
-        kept = standing.log_odds > _BEATEN if standing is standings[-1] else [0]
-        poses.append(standing.T_local_level[kept] @ rigid(standing.scan.R_level_lidar @ scan.R_level_lidar.T))
-    return np.concatenate(poses)
+def paths_for(place: PreparedMap, poses: int) -> int:
+    """How many beams of each pose to trace. Among rough surfaces, a path costs more and tells less."""
+    return PATHS_PER_ROUND // poses // (6 if place.is_rough else 1)
 
 
-def run_contest(place: PreparedMap, scan: LevelledScan, poses: Floats, fits: Floats, deadline: float) -> Standing:
-    """`fits` are the shares of the returns that fit each pose."""
-    surface, voxel_m = place.surface, place.surface.voxels.voxel_m
-    order = np.argsort(-fits, kind="stable")
-    poses = poses[order[fits[order] >= _HOPELESS_FIT * fits.max()]]
-    poses = poses[distinct(poses, _TWIN_VOXELS * voxel_m, _SAME_HEADING_RAD, len(poses))]
-    noise = learn_noise(surface, scan.points, poses[0])
-    ends = scan.points[: int(np.clip(_BEAMS_PER_ROUND // 4 // len(poses), _FIRST_BEAMS // 2, _FIRST_BEAMS))]
-    poses, verdicts = _worth_tracing(poses, judge_returns(place, scan, ends, poses, noise))
-    first_verdicts = verdicts = judge_paths(place, scan, ends, poses, noise, verdicts)
-    stray_share = _stray_share(place, scan, poses, noise)
-    log_odds = np.zeros(len(poses))
-    live: Ints = np.arange(len(poses))
-    for beams in (*_LATER_BEAMS, 0):
-        usual_strays = stray_share * len(ends) if verdicts is first_verdicts else 0.0
-        weight, limited = evidence.log_odds(verdicts, ends, voxel_m, place.patchiness, usual_strays)
-        live = _survivors(poses, live, log_odds, weight, limited)
-        fit = fit_of(place, scan, first_verdicts[live[0]])
-        # Only a clean fit can be told from its rivals by a few beams among many.
-        beams = min(beams, _BEAMS_PER_ROUND // (1 if fit.clean else 8) // len(live))
-        finished = len(live) == 1 or beams < 1.5 * len(ends) or not fit.plausible
-        if finished or time.perf_counter() > deadline:
+def screen(place: PreparedMap, scan: LevelledScan, poses: Floats, log_prior: Floats) -> Standing:
+    """The first round. `poses` come with the best aligned first."""
+    noise = learn_noise(place.scales, scan.points, poses[0])
+    noise = noise._replace(model_m=max(noise.model_m, scan.voxel_m / 16))  # these poses are only roughly aligned
+    if len(poses) > _SCREENED:
+        kind = judge_ends(place.scales, Beams.of(scan, FIRST_BEAMS // 3), poses, noise).kind
+        misses = _MISS_BY_KIND[kind].sum(axis=1) - log_prior
+        kept = misses <= max(np.partition(misses, _SCREENED)[_SCREENED], misses.min() + 2)
+        poses, log_prior = poses[kept], log_prior[kept]
+    beams = Beams.of(scan, FIRST_BEAMS)
+    verdicts = judge_ends(place.scales, beams, poses, noise)
+    # A path can only count against a pose, so those that are far behind by their ends need no tracing.
+    behind = (
+        assessed(place, beams, poses, verdicts, scan.heights_m[0]).log_likelihood + log_prior
+        if len(poses) > 4
+        else np.zeros(len(poses))
+    )
+    untraced, best = np.argsort(-behind, kind="stable"), -np.inf
+    count = int(
+        np.clip(paths_for(place, 2 * np.count_nonzero(behind > behind.max() + 2 * _BEATEN)), 32, len(beams.ends))
+    )
+    for batch in (4, 16, 64, len(poses)):
+        now, untraced = untraced[:batch], untraced[batch:]
+        for k in now:
+            judge_paths(
+                place.scales[0],
+                beams,
+                poses[k : k + 1],
+                noise,
+                Verdicts(*(each[k : k + 1] for each in verdicts)),
+                min(count, len(beams.ends)),
+            )
+        if len(untraced) == 0:
             break
-        rivals = poses[live]
-        align(surface, scan.points[: min(_ALIGN_POINTS, beams // 3)], rivals, scan.reach_m, rough=False)
-        poses[live], noise, ends = rivals, learn_noise(surface, scan.points, rivals[0]), scan.spread(beams)
-        verdicts = judge_paths(place, scan, ends, rivals, noise, judge_returns(place, scan, ends, rivals, noise))
-        if beams > _LATER_BEAMS[0]:
-            ends, verdicts = _with_silence(place, scan, rivals, noise, ends, verdicts)
-    order = np.lexsort((np.arange(len(poses)) != live[0], -log_odds))[: np.count_nonzero(np.isfinite(log_odds))]
-    return Standing(scan, poses[order], log_odds[order] * fit.credence, fit, noise, finished)
+        traced = Verdicts(*(each[now] for each in verdicts))
+        best = max(
+            best, (assessed(place, beams, poses[now], traced, scan.heights_m[0]).log_likelihood + log_prior[now]).max()
+        )
+        untraced = untraced[
+            : np.count_nonzero(np.cumsum(np.exp(np.minimum(behind[untraced] - best, 50))[::-1]) > NEGLIGIBLE / 2)
+        ]
+        if len(untraced) == 0:
+            break
+    return _standing(
+        place, scan, noise, beams, poses, log_prior, assessed(place, beams, poses, verdicts, scan.heights_m[0])
+    )
 
 
-def _worth_tracing(poses: Floats, verdicts: Array) -> tuple[Floats, Array]:
-    """The poses with the fewest stray returns, and all that have next to none."""
-    strays = np.count_nonzero(verdicts == STRAY, axis=1)
-    order = np.argsort(strays, kind="stable")[: max(_TRACED_POSES, int(np.count_nonzero(strays <= _FEW_STRAYS)))]
-    return poses[order], verdicts[order]
+def _standing(
+    place: PreparedMap,
+    scan: LevelledScan,
+    noise: Noise,
+    beams: Beams,
+    poses: Floats,
+    log_prior: Floats,
+    found: Assessment,
+    earlier: Standing | None = None,
+) -> Standing:
+    log_odds = found.log_likelihood + log_prior
+    order = np.argsort(-log_odds, kind="stable")
+    best, kind = order[0], found.verdicts.kind[:, : len(beams.ends)]
+    support = (
+        earlier.support
+        if earlier
+        else support_of(beams, kind[best], kind[_background(poses, found.log_likelihood, order)])
+    )
+    shares = shares_of(kind[best])
+    foreign, twin = (
+        earlier.foreign if earlier else log_foreign(found.tallies[best], support),
+        log_twin(place, found.tallies[best], support),
+    )
+    ranked = poses[order], log_prior[order], log_odds[order] - log_odds[best], found.tallies[order]
+    return Standing(scan, noise, *ranked, shares, support, foreign, twin)
 
 
-def _stray_share(place: PreparedMap, scan: LevelledScan, poses: Floats, noise: Noise) -> float:
-    """Of many poses, the first may have no stray return by luck. More beams show how many the true one may have."""
-    if len(poses) == 1:
-        return 0.0
-    return float(np.mean(judge_returns(place, scan, scan.spread(_LATER_BEAMS[0]), poses[:1], noise) == STRAY))
+def _background(poses: Floats, log_odds: Floats, order: Ints) -> Ints:
+    """The best of the other places that are not tied with the first."""
+    apart = np.abs(poses[order] - poses[order[0]]).max(axis=(1, 2)) > 1
+    return np.compress(apart & (log_odds[order] < log_odds[order[0]] + _BEATEN), order)[:BACKGROUND_POSES]
 
 
-def _survivors(poses: Floats, live: Ints, log_odds: Floats, weight: Floats, limited: Floats) -> Ints:
-    """Enters a round's odds, and returns the poses that stay in, best first. Of two at one place, the worse goes."""
-    order = np.lexsort((-weight, -limited))
-    order = order[distinct(poses[live[order]], _SAME_PLACE_M, _SAME_HEADING_RAD, len(order))]
-    log_odds[live] = -np.inf
-    log_odds[live[order]] = limited[order]
-    return np.compress((weight[order] > _BEATEN) | (limited[order] > _DOUBTFUL), live[order])
+def contenders(log_odds: Floats) -> int:
+    """How many of these poses, best first, leave a negligible probability to the rest."""
+    return max(int(np.count_nonzero(np.cumsum(np.exp(log_odds[::-1])) > NEGLIGIBLE / 2)), 1)
+
+
+def run_contest(place: PreparedMap, standing: Standing, tolerance: Tolerance, clock: Stopwatch) -> Standing:
+    """The later rounds, for as long as a rival or "elsewhere" has a chance."""
+    scan, judged = standing.scan, FIRST_BEAMS
+    for most in _LATER_BEAMS:
+        standing = merged(standing, tolerance)
+        live = contenders(standing.log_odds * (0.8 if judged == FIRST_BEAMS else 1))  # few beams can be unlucky
+        # On a map with gaps, one small thing may be all that tells this place from its unmapped twin.
+        settled = (
+            live == 1
+            and standing.elsewhere < np.log(NEGLIGIBLE)
+            and (place.unmapped_share == 0 or standing.twin < 2 * np.log(NEGLIGIBLE))
+        )
+        count = min(most, len(scan.points) + 1, 10 * PATHS_PER_ROUND // live)
+        if settled or count <= judged or standing.foreign > 9:
+            break
+        if clock.late:
+            return replace(standing, complete=False)
+        standing, judged = (
+            _next_round(place, standing, live, count, silence=most == _LATER_BEAMS[-1] or count > len(scan.points)),
+            count,
+        )
+    return merged(standing, tolerance)
+
+
+def _next_round(place: PreparedMap, before: Standing, live: int, count: int, silence: bool) -> Standing:
+    scan, last = before.scan, count > _LATER_BEAMS[0]
+    taking_part = live if last else min(max(live, BACKGROUND_POSES + 1), len(before.log_odds))
+    poses, beams = before.T_local_level[:taking_part].copy(), Beams.of(scan, count)
+    align(place.scales, scan.points[: min(1000, count // 4)], poses[:live], scan.reach_m, rough=False)
+    noise = learn_noise(place.scales, scan.points, poses[0])
+    verdicts, judged = judge_ends(place.scales, beams, poses, noise), beams
+    traced = min(
+        len(beams.ends), min(paths_for(place, live), count // (1 if silence else 2)) if live > 1 else 2 * FIRST_BEAMS
+    )
+    judge_paths(place.scales[0], beams, poses[:live], noise, verdicts, traced)
+    if silence and live > 1:
+        judged, verdicts = _with_silence(place, scan, poses[:live], noise, beams, verdicts)
+    found = assessed(place, judged, poses, verdicts, scan.heights_m[0])
+    # The others are here only as background. They keep the odds by which they were beaten.
+    best = (found.log_likelihood + before.log_prior[:taking_part])[:live].max()
+    ceiling = np.where(np.arange(taking_part) < live, np.inf, best + before.log_odds[:taking_part])
+    log_prior = np.minimum(before.log_prior[:taking_part], ceiling - found.log_likelihood)
+    after = _standing(place, scan, noise, beams, poses, log_prior, found, before if last else None)
+    rest = {
+        name: np.concatenate([getattr(after, name), getattr(before, name)[taking_part:]])
+        for name in ("T_local_level", "log_prior", "log_odds", "tallies")
+    }
+    return replace(after, **rest, complete=before.complete).best_first()
+
+
+def merged(standing: Standing, tolerance: Tolerance) -> Standing:
+    """Of two poses at one place, the worse goes."""
+    poses = standing.T_local_level
+    kept = distinct(poses, tolerance.translation_m / 2, np.radians(tolerance.rotation_deg / 2), len(poses))
+    return replace(
+        standing,
+        **{name: getattr(standing, name)[kept] for name in ("T_local_level", "log_prior", "log_odds", "tallies")},
+    )
 
 
 def _with_silence(
-    place: PreparedMap, scan: LevelledScan, poses: Floats, noise: Noise, ends: Floats, verdicts: Array
-) -> tuple[Floats, Array]:
-    silent = silent_beams(scan)[: min(_SILENT_BEAMS, _BEAMS_PER_ROUND // len(poses))]
-    blocked = judge_paths(place, scan, silent, poses, noise, np.zeros((len(poses), len(silent)), np.uint8))
-    if np.count_nonzero(blocked, axis=1).min() > _SILENCE_TRUSTED * len(silent):
-        return ends, verdicts
-    return np.vstack([ends, silent]), np.hstack([verdicts, blocked])
+    place: PreparedMap, scan: LevelledScan, poses: Floats, noise: Noise, beams: Beams, verdicts: Verdicts
+) -> tuple[Beams, Verdicts]:
+    """Adds the beams that met nothing, unless even the best pose blocks many: then silence means nothing here."""
+    ends = silent_beams(scan)[: min(3 * PATHS_PER_ROUND // len(poses), 4000)]
+    if len(ends) == 0:
+        return beams, verdicts
+    silent, shape = (
+        Beams(np.zeros_like(ends), ends, np.zeros(len(ends), bool), beams.seen),
+        (len(verdicts.kind), len(ends)),
+    )
+    blocked = Verdicts(np.full(shape, UNSURE, np.uint8), np.zeros(shape, np.float32), np.ones(shape, np.float32))
+    judge_paths(place.scales[0], silent, poses, noise, blocked, len(ends))
+    stopped = (blocked.kind == THROUGH).any(axis=0)
+    if np.count_nonzero(blocked.kind[: len(poses)] == THROUGH, axis=1).min() > 0.01 * len(ends):
+        return beams, verdicts
+    joined = Beams(*(np.concatenate([a, b[stopped]]) for a, b in zip(beams[:3], silent[:3], strict=True)), beams.seen)
+    return joined, Verdicts(
+        *(np.ascontiguousarray(np.hstack([a, b[:, stopped]])) for a, b in zip(verdicts, blocked, strict=True))
+    )

@@ -80,6 +80,10 @@ def _emit_any(builder: Any, lanes: Any) -> Any:
 # The number of set bits, and the place of the lowest: one instruction each.
 popcount: Callable[[int], int] = _instruction(types.int64, lambda builder, word: builder.ctpop(word))
 lowest_bit: Callable[[int], int] = _instruction(types.int64, lambda builder, word: builder.cttz(word, cgutils.true_bit))
+# As `int.bit_length`: a logarithm in one instruction.
+bit_length: Callable[[int], int] = _instruction(
+    types.int64, lambda builder, word: builder.sub(word.type(64), builder.ctlz(word, cgutils.false_bit))
+)
 # The low 64 bits of a product. The compiler assumes that numba's own `*` never overflows.
 wrapped_product: Callable[[int, int], int] = _instruction(types.int64, lambda builder, a, b: builder.mul(a, b))
 # The same 32 bits in every row.

@@ -21,14 +21,15 @@ class CellTable(NamedTuple):
     used: Ints  # (1,)
 
 
-def empty_table(capacity: int) -> CellTable:
-    slots = 1 << (3 * capacity // 2 + 1).bit_length()
+def empty_table(capacity: int, slack: float = 1.5) -> CellTable:
+    """With more slots for each key, a look-up seldom meets another key, and the CPU can run ahead."""
+    slots = 1 << int(slack * capacity + 1).bit_length()
     return CellTable(np.zeros(slots, np.int32), np.empty(capacity, np.int64), np.zeros(1, np.int64))
 
 
-def table_of(keys: Ints, spare: int = 0) -> CellTable:
+def table_of(keys: Ints, spare: int = 0, slack: float = 1.5) -> CellTable:
     """A table that numbers these distinct keys as given, with room for `spare` more."""
-    table = empty_table(len(keys) + spare)
+    table = empty_table(len(keys) + spare, slack)
     _insert_all(table, keys)
     return table
 
@@ -77,11 +78,11 @@ def scramble(value: int) -> int:
 
 @inline
 def _slot_of(table: CellTable, key: int) -> int:
-    mask = len(table.slots) - 1
-    slot = scramble(key) & mask
-    while table.slots[slot] != 0 and table.keys[table.slots[slot] - 1] != key:
-        slot = (slot + 1) & mask
-    return slot
+    mask = np.uint64(len(table.slots) - 1)
+    slot = np.uint64(wrapped_product(key ^ (key >> 31), _MIXER) >> 34) & mask
+    while table.slots[slot] != 0 and table.keys[np.uint64(table.slots[slot] - 1)] != key:
+        slot = (slot + np.uint64(1)) & mask
+    return slot  # type: ignore[return-value]
 
 
 @inline

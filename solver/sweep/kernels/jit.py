@@ -17,7 +17,8 @@ from solver.sweep.kernels.cache import cache_folder
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # NaN and infinity keep their meaning, since kernels test for them.
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": {"contract", "nsz", "arcp"}, "no_cfunc_wrapper": True}
+_REORDERING = {"contract", "nsz", "arcp", "reassoc"}
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": _REORDERING, "no_cfunc_wrapper": True}
 
 
 class _DiskCache:

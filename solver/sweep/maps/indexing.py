@@ -2,23 +2,24 @@
 
 import math
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from solver.arrays import Bools, Floats, Ints
+from solver.arrays import Floats, Ints
 from solver.errors import MapError
-from solver.sweep.kernels.bits import popcount
+from solver.sweep.kernels.bits import lowest_bit, popcount
 from solver.sweep.kernels.cells import (
     CellTable,
     cell_of_key,
-    cells_of_keys,
     empty_table,
     insert,
     label_points,
+    scramble,
     table_of,
 )
 from solver.sweep.kernels.jit import inline, kernel
-from solver.sweep.kernels.vectors import Cell
+from solver.sweep.kernels.vectors import Cell, put, times
 from solver.sweep.maps.voxels import (
     CORNERS,
     FILLED,
@@ -29,38 +30,42 @@ from solver.sweep.maps.voxels import (
     VoxelIndex,
     bit_in_block,
     block_in_tile,
+    point_in_voxel,
     rank_in_block,
     stepped,
     tile_key,
 )
 
 _FEWEST_IN_TILE = 3  # fewer points in a whole tile describe no surface
-_STRAY_SHARE = 0.001  # of the points, at most, at either end of an axis
-_STRAY_GAP_TILES = 16  # plus a quarter of the extent: the gap that sets strays apart from the map
+MOST_IN_VOXEL = 32  # more only slow the stages that read them
 # For each axis, the bits of a block's last layer, and the distance in bits from one layer to the next.
 _LAST_LAYER = (-0x7777777777777778, -0x0FFF0FFF0FFF1000, -0x0001000000000000)
 _LAYER_BITS = (1, 4, 16)
 
 
-def build_index(read: Callable[[], Iterator[Floats]], voxel_m: float) -> VoxelIndex:
+def build_index(read: Callable[[], Iterator[Floats]], voxel_m: float, most_points: float = math.inf) -> VoxelIndex:
+    """If there are more than `most_points`, the fullest tiles give some up, so thinly mapped places lose none."""
     tiles_per_m = 1.0 / (voxel_m * TILE_VOXELS)
-    keys, counts = _count_tiles(read(), tiles_per_m)
+    keys, offered = _count_tiles(read(), tiles_per_m)
+    counts = _levelled(offered, most_points)
     tiles = table_of(keys, spare=7 * len(keys))  # corners reach into the seven tiles above
     bounds = np.concatenate([[0], np.cumsum(counts)])
-    points, cursors = np.empty((bounds[-1], 3), np.uint16), bounds[:-1].copy()
+    points, met = np.empty((bounds[-1], 3), np.uint16), np.zeros_like(offered)
     for piece in read():
         labels = np.empty(len(piece), np.int32)
         label_points(tiles, piece, tiles_per_m, False, labels)
-        _file_points(piece, labels, tiles_per_m, bounds, cursors, points)
-    if (cursors != bounds[1:]).any():
+        _file_points(piece, labels, tiles_per_m, bounds, offered, met, points)
+    if (met != offered).any():
         raise MapError("the map changed while it was being read")
 
     blocks = np.zeros((len(tiles.keys) * TILE_BLOCKS, 3), np.int64)  # pages that stay untouched cost nothing
     corners = _mark_voxels(tiles, bounds, points, blocks)
-    tiles = table_of(tiles.keys[: tiles.used[0]])
+    tiles, blocks = table_of(tiles.keys[: tiles.used[0]], slack=8), blocks[: tiles.used[0] * TILE_BLOCKS]
+    filled_blocks = np.packbits(blocks[:, FILLED] != 0, bitorder="little").view(np.int64)
     first_point = np.zeros(corners + 1, np.uint32)
-    index = VoxelIndex(voxel_m, tiles, blocks[: len(tiles.keys) * TILE_BLOCKS], first_point, points)
+    index = VoxelIndex(voxel_m, tiles, filled_blocks, blocks, first_point, points)
     _sort_tiles(index, bounds, np.empty((counts.max(), 3), np.uint16), np.empty(counts.max(), np.int64))
+    points.resize((_drop_repeats(first_point, points, np.empty(MOST_IN_VOXEL, np.int64)), 3), refcheck=False)
     return index
 
 
@@ -77,22 +82,15 @@ def _count_tiles(pieces: Iterator[Floats], tiles_per_m: float) -> tuple[Ints, In
     kept = np.flatnonzero(counts >= _FEWEST_IN_TILE)
     if len(kept) == 0:
         raise MapError("the map's points are too scattered to describe any surface")
-    kept = kept[_near_the_rest(cells_of_keys(tiles.keys[kept]), counts[kept])]
     kept = kept[np.argsort(tiles.keys[kept])]
     return tiles.keys[kept], counts[kept]
 
 
-def _near_the_rest(cells: Ints, counts: Ints) -> Bools:
-    """False for tiles that hold a sliver of the points and lie beyond a wide gap."""
-    keep = np.ones(len(cells), bool)
-    for along in (*cells.T, *-cells.T):
-        order = np.argsort(along)
-        ordered, share = along[order], np.cumsum(counts[order]) / counts.sum()
-        first, last = np.searchsorted(share, [_STRAY_SHARE, 1 - _STRAY_SHARE])
-        gaps = np.flatnonzero(np.diff(ordered[last:]) > _STRAY_GAP_TILES + (ordered[last] - ordered[first]) / 4)
-        if len(gaps):
-            keep &= along <= ordered[last + gaps[0]]
-    return keep
+def _levelled(counts: Ints, total: float) -> Ints:
+    """The counts, with the largest cut down to one level so that they sum to no more than `total`."""
+    ordered = np.sort(counts)
+    levels = (total - np.cumsum(ordered) + ordered) / np.arange(len(counts), 0, -1)
+    return np.minimum(counts, max(levels.max(), _FEWEST_IN_TILE)).astype(np.int64)
 
 
 @kernel
@@ -103,15 +101,21 @@ def _tally(labels: Ints, counts: Ints) -> None:
 
 
 @kernel
-def _file_points(piece: Floats, labels: Ints, tiles_per_m: float, bounds: Ints, cursors: Ints, points: Ints) -> None:
+def _file_points(
+    piece: Floats, labels: Ints, tiles_per_m: float, bounds: Ints, offered: Ints, met: Ints, points: Ints
+) -> None:
+    """A tile with less room than it is offered keeps an even share."""
     for i in range(len(piece)):
         tile = labels[i]
         if tile < 0:
             continue
-        slot = min(cursors[tile], bounds[tile + 1] - 1)
+        room, slot = bounds[tile + 1] - bounds[tile], min(met[tile], offered[tile] - 1)
+        if room < offered[tile]:
+            slot = slot * room // offered[tile]
         for axis in range(3):
-            points[slot, axis] = math.floor(piece[i, axis] * tiles_per_m * (TILE_VOXELS * STEPS_PER_VOXEL)) & 0xFFFF
-        cursors[tile] += 1
+            steps = math.floor(piece[i, axis] * tiles_per_m * (TILE_VOXELS * STEPS_PER_VOXEL))
+            points[bounds[tile] + slot, axis] = steps & 0xFFFF
+        met[tile] += 1
 
 
 @inline
@@ -181,3 +185,69 @@ def _sort_tiles(index: VoxelIndex, bounds: Ints, copies: Ints, ranks: Ints) -> N
         done = end
     for rank in range(done, len(index.first_point)):
         index.first_point[rank] = len(index.points)
+
+
+@kernel
+def _drop_repeats(first_point: Ints, points: Ints, kept: Ints) -> int:
+    """Closes up the sorted points, leaving each voxel a fair draw of its distinct ones. Returns their number."""
+    total = 0
+    for rank in range(len(first_point) - 1):
+        count = distinct = 0
+        for i in range(first_point[rank], first_point[rank + 1]):
+            packed, repeated = (
+                np.int64(points[i, 0]) | np.int64(points[i, 1]) << 16 | np.int64(points[i, 2]) << 32,
+                False,
+            )
+            for k in range(count):
+                repeated |= kept[k] == packed
+            if not repeated:
+                distinct += 1
+                slot = count if count < len(kept) else scramble(i) % distinct
+                if slot < len(kept):
+                    kept[slot], count = packed, min(distinct, len(kept))
+        first_point[rank] = total
+        for k in range(count):
+            points[total, 0], points[total, 1], points[total, 2] = kept[k], kept[k] >> 16, kept[k] >> 32
+            total += 1
+    first_point[-1] = total
+    return total
+
+
+class Filled(NamedTuple):
+    """Some of the filled voxels."""
+
+    cells: Ints  # (n, 3)
+    ranks: Ints  # (n,)
+    points: Floats  # (n, 3) one of each voxel's points, in metres
+
+
+def filled_voxels(index: VoxelIndex, every: int = 1) -> Iterator[Filled]:
+    """The filled voxels, or one in so many, in pieces. Each piece overwrites the one before."""
+    room = 8 * TILE_VOXELS**3
+    buffers, cursor = (
+        Filled(np.empty((room, 3), np.int64), np.empty(room, np.int64), np.empty((room, 3))),
+        np.zeros(1, np.int64),
+    )
+    while cursor[0] < len(index.blocks):
+        count = _list_filled(index, every, cursor, buffers)
+        yield Filled(*(column[:count] for column in buffers))
+
+
+@kernel
+def _list_filled(index: VoxelIndex, every: int, cursor: Ints, out: Filled) -> int:
+    count, block = 0, cursor[0]
+    while block < len(index.blocks) and count + 64 <= len(out.ranks):
+        filled = index.blocks[block, FILLED]
+        while filled:
+            bit = lowest_bit(filled)
+            filled &= filled - 1
+            rank = rank_in_block(index, block, bit)
+            if every == 1 or scramble(rank) % every == 0:
+                voxel = stepped(stepped(tile_start(index.tiles, block // TILE_BLOCKS), block % TILE_BLOCKS, 4), bit, 1)
+                out.cells[count, 0], out.cells[count, 1], out.cells[count, 2] = voxel
+                out.ranks[count] = rank
+                put(out.points, count, times(point_in_voxel(index, index.first_point[rank], voxel), index.voxel_m))
+                count += 1
+        block += 1
+    cursor[0] = block
+    return count

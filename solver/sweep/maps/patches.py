@@ -17,10 +17,11 @@ from solver.sweep.kernels.vectors import (
     dot,
     fit_plane,
     minus,
+    put,
     row,
     times,
 )
-from solver.sweep.maps.indexing import tile_start
+from solver.sweep.maps.indexing import build_index, filled_voxels, tile_start
 from solver.sweep.maps.voxels import (
     CORNERS,
     FILLED,
@@ -28,18 +29,24 @@ from solver.sweep.maps.voxels import (
     TILE_VOXELS,
     VoxelIndex,
     block_of,
+    nearest_corner,
     point_in_voxel,
     rank_in_block,
+    rank_of,
     stepped,
 )
 
 OFFSET, THICKNESS, SUPPORT = 3, 4, 5  # columns after the normal's three
 UNIT = 1 << 14  # a patch is six int16, in this fraction of a voxel or of a unit vector
 SHAPELESS_VOXELS = 0.35  # the thickness given to points too few or too collinear to define a plane
+FLAT_VOXELS = 0.08  # a thicker patch is rough, or holds an edge
+DENSE_POINTS = 16  # in a patch: where the map has so many, it would not have missed a surface
 _FEWEST_POINTS = 6
 _NARROWEST_VOXELS = 0.12  # standard deviation across a strip that still defines a plane
 _SOLID_WIDTH_VOXELS = 0.46  # a plane that spans all eight voxels has 0.58; one that ends at the corner, 0.29
 _SOLID_POINTS = 12
+_SAMPLED = 20_000
+_SCALE_STEP = 3  # one point from each voxel of a plane gives the next scale nine points a voxel
 _SOLID_CENTRING_VOXELS = 0.2  # of the centroid from the corner, within the plane
 
 
@@ -51,6 +58,10 @@ class Surface(NamedTuple):
     noise_m: float  # the thickness of a flat surface in this map
 
 
+# The same map at three resolutions, finest first. Where it is too thin for one, the next still shows a surface.
+Scales = tuple[Surface, Surface, Surface]
+
+
 class Patch(NamedTuple):
     """In voxels."""
 
@@ -59,29 +70,49 @@ class Patch(NamedTuple):
     thickness: float
     tilt_rad: float  # standard error of the normal
     solid: bool  # whether the surface goes on to all sides
+    points: float  # about how many it rests on; fewer if they lie in a strip
 
 
 def fit_patches(index: VoxelIndex) -> Surface:
     patches = np.empty((len(index.first_point) - 1, 6), np.int16)
     _fit_tiles(index, np.zeros((TILE_VOXELS**3 + 1, MOMENTS)), patches)
-    thickness = sample_patches(patches)[1]
+    thickness = patches[:: len(patches) // _SAMPLED | 1, THICKNESS] / UNIT
     # The thinnest quarter is flat in any map, and scatters by about a tenth below the true noise.
     noise_voxels = max(1.1 * float(np.quantile(thickness, 0.25)), 1 / 512)
     return Surface(index, patches, min(noise_voxels, SHAPELESS_VOXELS / 2) * index.voxel_m)
 
 
-def sample_patches(patches: Ints, count: int = 30_000) -> tuple[Floats, Floats, int]:
-    """Of evenly spread patches: normals, thicknesses in voxels, and how many patches each stands for."""
-    stride = len(patches) // count | 1
-    return patches[::stride, :3] / UNIT, patches[::stride, THICKNESS] / UNIT, stride
+def coarser(surface: Surface) -> Surface:
+    """The next scale, from one point a voxel, so that crowded and thin places weigh the same."""
+    index = surface.voxels
+    coarse = build_index(lambda: (piece.points for piece in filled_voxels(index)), _SCALE_STEP * index.voxel_m)
+    return fit_patches(coarse)._replace(noise_m=surface.noise_m)
+
+
+def sample_planes(scales: Scales) -> tuple[Floats, Floats, Floats, int]:
+    """Of evenly spread voxels: a point, the normal, the thickness in voxels, and how many voxels each stands for."""
+    every = len(scales[0].patches) // _SAMPLED + 1
+    points = np.concatenate([piece.points.copy() for piece in filled_voxels(scales[0].voxels, every)])
+    planes = np.empty((len(points), 4))
+    _planes_at(scales, points, planes)
+    return points, planes[:, :3], planes[:, 3], every
+
+
+@kernel
+def _planes_at(scales: Scales, points: Floats, planes: Floats) -> None:
+    for i in range(len(points)):
+        patch = flattest_patch(scales, row(points, i))
+        put(planes, i, patch.normal)
+        planes[i, 3] = patch.thickness
 
 
 @inline
 def patch_at(surface: Surface, rank: int) -> Patch:
-    patches = surface.patches
+    patches, rank = surface.patches, np.uint64(rank)  # type: ignore[assignment]
     thickness, support = patches[rank, THICKNESS] / UNIT, patches[rank, SUPPORT]
     tilt_rad = thickness * 64 / abs(support)
-    return Patch(times(row(patches, rank), 1 / UNIT), patches[rank, OFFSET] / UNIT, thickness, tilt_rad, support > 0)
+    normal, points = times(row(patches, rank), 1 / UNIT), 3 * (support / 64) ** 2
+    return Patch(normal, patches[rank, OFFSET] / UNIT, thickness, tilt_rad, support > 0, points)
 
 
 @inline
@@ -154,3 +185,21 @@ def _fit_tiles(index: VoxelIndex, moments: Floats, patches: Ints) -> None:
                 corners &= corners - 1
                 corner = stepped(stepped((0, 0, 0), block % TILE_BLOCKS, 4), bit, 1)
                 _write_patch(moments, corner, patches, rank_in_block(index, block, bit))
+
+
+@inline
+def flattest_patch(scales: Scales, at_m: Vector) -> Patch:
+    """The patch at a point of the map, from the finest scale that has points enough. Its thickness is in fine voxels."""
+    patch = patch_near(scales[0], times(at_m, 1 / scales[0].voxels.voxel_m))
+    if patch.thickness > SHAPELESS_VOXELS - 1e-3:
+        coarse = patch_near(scales[1], times(at_m, 1 / scales[1].voxels.voxel_m))
+        if coarse.thickness * _SCALE_STEP < patch.thickness:
+            return Patch(coarse.normal, 0.0, coarse.thickness * _SCALE_STEP, coarse.tilt_rad, False, 0.0)
+    return patch
+
+
+@inline
+def patch_near(surface: Surface, at: Vector) -> Patch:
+    """At a place in voxels; a patch of no points if there is none."""
+    rank = rank_of(surface.voxels, nearest_corner(at))
+    return patch_at(surface, rank) if rank >= 0 else Patch((0.0, 0.0, 0.0), 0.0, SHAPELESS_VOXELS, 1.0, False, 0.0)

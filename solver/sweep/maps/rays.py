@@ -6,7 +6,7 @@ from solver.sweep.kernels.bits import wrapped_product
 from solver.sweep.kernels.cells import find
 from solver.sweep.kernels.jit import inline
 from solver.sweep.kernels.vectors import Cell, Vector, cell_of, cross, dot, minus, plus, times, unit
-from solver.sweep.maps.patches import Surface, height_over, patch_at
+from solver.sweep.maps.patches import FLAT_VOXELS, Surface, height_over, patch_at
 from solver.sweep.maps.voxels import (
     FILLED,
     TILE_VOXELS,
@@ -21,7 +21,6 @@ from solver.sweep.maps.voxels import (
 )
 
 _Visit = tuple[float, float, Cell, int]
-_FLAT_VOXELS = 0.08
 _LEEWAY_VOXELS = 0.2
 _GRAZING_SINE = 0.3
 _NUDGE = 1e-4  # carries the ray over a boundary
@@ -37,6 +36,11 @@ def _leaves_at(origin: Vector, slowness: Vector, voxel: Cell, size: int) -> floa
 
 
 @inline
+def _block_of(voxel: Cell) -> Cell:
+    return voxel[0] >> 2, voxel[1] >> 2, voxel[2] >> 2
+
+
+@inline
 def _layers_between(a: int, b: int, layer_bits: int) -> int:
     """The bits of a block's layers from one voxel's to another's, along the axis with so many bits to a layer."""
     low, high = min(a & 3, b & 3), max(a & 3, b & 3)
@@ -45,7 +49,7 @@ def _layers_between(a: int, b: int, layer_bits: int) -> int:
 
 @inline
 def _box_between(a: Cell, b: Cell) -> int:
-    """The bits of the box that two voxels of one block span."""
+    """The bits of the box that two voxels of one block span, or two blocks of one tile."""
     along_x = wrapped_product(_layers_between(a[0], b[0], 1), 0x1111111111111111)
     along_y = wrapped_product(_layers_between(a[1], b[1], 4), 0x0001000100010001)
     return along_x & along_y & _layers_between(a[2], b[2], 16)
@@ -70,7 +74,7 @@ def _blocks(surface: Surface, voxel: Cell, rank: int, ray: tuple[Vector, Vector]
     origin, direction = ray
     corner = nearest_corner(plus(origin, times(direction, (span[0] + span[1]) / 2)))
     patch = patch_at(surface, max(rank_of(surface.voxels, corner), 0))
-    if patch.solid and patch.thickness < _FLAT_VOXELS:
+    if patch.solid and patch.thickness < FLAT_VOXELS:
         slope = dot(patch.normal, direction)
         crossing = -height_over(patch, corner, origin) / slope
         depth = (span[2] - crossing) * (abs(slope) - 2 * patch.tilt_rad)  # of the ray's end, behind the plane
@@ -87,19 +91,27 @@ def _blocks(surface: Surface, voxel: Cell, rank: int, ray: tuple[Vector, Vector]
 def first_filled(index: VoxelIndex, origin: Vector, direction: Vector, start: float, end: float) -> _Visit:
     """Where the ray enters and leaves its first filled voxel, that voxel and its rank; infinity for none."""
     slowness = (1 / (direction[0] + 1e-12), 1 / (direction[1] + 1e-12), 1 / (direction[2] + 1e-12))
-    distance, voxel, key, tile = start, (0, 0, 0), -1, -1
-    while distance < end:
+    distance, voxel, tile, tile_ends, block_ends = start, (0, 0, 0), 0, -math.inf, -math.inf
+    block = filled = 0
+    while distance < end:  # a tile or a block is crossed in one step if the box between its entry and its exit is empty
         voxel = cell_of(plus(origin, times(direction, distance)))
-        if tile_key(voxel) != key:
-            key, tile = tile_key(voxel), find(index.tiles, tile_key(voxel))
-        block, bit = block_in_tile(tile, voxel), bit_in_block(voxel)
-        filled = index.blocks[block, FILLED] if tile >= 0 else 0
-        leaves = _leaves_at(origin, slowness, voxel, 4 if tile >= 0 else TILE_VOXELS)
-        if filled and filled & _box_between(voxel, cell_of(plus(origin, times(direction, leaves - 2 * _NUDGE)))):
-            leaves = _leaves_at(origin, slowness, voxel, 1)
-            if filled >> bit & 1:
-                return distance, max(leaves, distance + _NUDGE), voxel, rank_in_block(index, block, bit)
-        distance = max(leaves, distance + _NUDGE)
+        if distance >= tile_ends - _NUDGE:
+            tile, tile_ends = find(index.tiles, tile_key(voxel)), _leaves_at(origin, slowness, voxel, TILE_VOXELS)
+            last = cell_of(plus(origin, times(direction, max(min(tile_ends - 2 * _NUDGE, end), distance))))
+            if tile < 0 or not index.filled_blocks[tile] & _box_between(_block_of(voxel), _block_of(last)):
+                distance = max(tile_ends, distance + _NUDGE)
+                continue
+        if distance >= block_ends - _NUDGE:
+            block, block_ends = block_in_tile(tile, voxel), _leaves_at(origin, slowness, voxel, 4)
+            filled = index.blocks[block, FILLED] if index.filled_blocks[tile] >> (block & 63) & 1 else 0
+            last = cell_of(plus(origin, times(direction, max(block_ends - 2 * _NUDGE, distance))))
+            if not (filled and filled & _box_between(voxel, last)):
+                distance = max(block_ends, distance + _NUDGE)
+                continue
+        leaves, bit = max(_leaves_at(origin, slowness, voxel, 1), distance + _NUDGE), bit_in_block(voxel)
+        if filled >> bit & 1:
+            return distance, leaves, voxel, rank_in_block(index, block, bit)
+        distance = leaves
     return math.inf, math.inf, voxel, 0
 
 

@@ -8,6 +8,8 @@ Positions in this module are in voxels from the map's origin.
 
 from typing import NamedTuple
 
+import numpy as np
+
 from solver.arrays import Ints
 from solver.sweep.kernels.bits import popcount
 from solver.sweep.kernels.cells import CellTable, find, key_of
@@ -23,6 +25,7 @@ FILLED, CORNERS, FIRST_RANK = range(3)
 class VoxelIndex(NamedTuple):
     voxel_m: float
     tiles: CellTable
+    filled_blocks: Ints  # (tiles,) int64: a bit for each block that holds points
     blocks: Ints  # (tiles * 64, 3) int64: the words FILLED and CORNERS, and the FIRST_RANK among the corners
     first_point: Ints  # (corners + 1,) uint32, by rank
     points: Ints  # (n, 3) uint16
@@ -58,14 +61,16 @@ def block_of(index: VoxelIndex, voxel: Cell) -> int:
 
 @inline
 def rank_in_block(index: VoxelIndex, block: int, bit: int) -> int:
-    return int(index.blocks[block, FIRST_RANK] + popcount(index.blocks[block, CORNERS] & ~(-1 << bit)))
+    at = np.uint64(block)  # spares the test for a negative index
+    return int(index.blocks[at, FIRST_RANK] + popcount(index.blocks[at, CORNERS] & ~(-1 << bit)))
 
 
 @inline
 def rank_of(index: VoxelIndex, corner: Cell) -> int:
     """The corner's rank, or -1 if no point lies within a voxel of it."""
     block, bit = block_of(index, corner), bit_in_block(corner)
-    return rank_in_block(index, block, bit) if block >= 0 and index.blocks[block, CORNERS] >> bit & 1 else -1
+    known = max(block, 0)  # without a branch, the CPU fetches for several points at once
+    return rank_in_block(index, known, bit) | ((index.blocks[np.uint64(known), CORNERS] >> bit & (block >= 0)) - 1)
 
 
 @inline

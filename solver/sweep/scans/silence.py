@@ -13,9 +13,16 @@ _MOST_CELLS = 1 << 21
 def silent_beams(scan: LevelledScan) -> Floats:
     """(n, 3) ends of the silent beams in the level frame, those nearest the horizon first."""
     pattern, nothing = scan.scan.pattern, np.empty((0, 3))
-    if pattern is None or pattern.beams < 2 or not 0 < pattern.beams * pattern.horizontal_samples <= _MOST_CELLS:
+    if (
+        pattern is None
+        or scan.twist.any()
+        or pattern.beams < 2
+        or not 0 < pattern.beams * pattern.horizontal_samples <= _MOST_CELLS
+    ):
         return nothing
-    x, y, z = (scan.returns @ scan.R_level_lidar).T
+    if len(scan.returns) > 0.98 * pattern.beams * pattern.horizontal_samples:
+        return nothing
+    x, y, z = (scan.returns @ scan.R_level_lidar).T.astype(np.float32)
     rows_rad = np.radians(np.linspace(pattern.vertical_min_deg, pattern.vertical_max_deg, pattern.beams))
     if rows_rad[1] == rows_rad[0]:
         return nothing

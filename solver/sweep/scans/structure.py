@@ -22,21 +22,26 @@ _GROUND_TRIALS = 96
 _TABLE_REACH_M = 4.0  # a level surface seen only this close may be furniture, with the ground below it
 
 
-def plane_normals(points: Floats, voxel_m: float) -> Floats:
+def flat_parts(points: Floats, voxel_m: float) -> tuple[Floats, Floats]:
+    """Their centres and normals."""
     cell_m = PLANE_CELL_VOXELS * voxel_m
     labels, cells = group(points, cell_m)
-    normals = np.empty((cells.used[0], 3))
-    return normals[: _fit_flat_cells(points, labels, cell_m, np.zeros((len(normals), MOMENTS)), normals)]
+    centres, normals = np.empty((2, cells.used[0], 3))
+    count = _fit_flat_cells(points, labels, cell_m, np.zeros((len(normals), MOMENTS)), centres, normals)
+    return centres[:count], normals[:count]
 
 
 @kernel
-def _fit_flat_cells(points: Floats, labels: Ints, cell_m: float, moments: Floats, normals: Floats) -> int:
+def _fit_flat_cells(
+    points: Floats, labels: Ints, cell_m: float, moments: Floats, centres: Floats, normals: Floats
+) -> int:
     for i in range(len(points)):
         add_moments(moments, labels[i], row(points, i))
     count = 0
     for cell in range(len(moments)):
         if moments[cell, 0] >= _PLANE_POINTS:
-            _, normal, thickness, width = fit_plane(moments, cell)
+            centre, normal, thickness, width = fit_plane(moments, cell)
+            put(centres, count, centre)
             put(normals, count, normal)
             count += thickness < _PLANE_THICKNESS * cell_m + 0.01 and width > max(_PLANE_WIDTH * cell_m, 3 * thickness)
     return count
@@ -76,12 +81,14 @@ def _trios(count: int) -> Ints:
 @kernel
 def _lowest_by_sector(points: Floats, upright: Bools, lowest: Floats) -> None:
     """In each sector and ring near the sensor: x, y, z of the lowest return, and 1 if it is upright."""
-    steepest, nearest_m = 0.0, 1.0
+    steepest, depth_m, below = 0.0, 0.0, 0
     for i in range(len(points)):
         x, y, z = row(points, i)
         steepest = max(steepest, -z * abs(z) / (x * x + y * y + 1e-9))
-    nearest_m = max(nearest_m, 1.0 / math.sqrt(steepest + 1e-4))  # where the lowest beam meets ground a metre down
-    ring_m = max(1.5 * nearest_m, 4.0)
+        if z < 0 and not upright[i]:
+            depth_m, below = depth_m - z, below + 1
+    nearest_m = max(depth_m / max(below, 1), 1.0) / math.sqrt(steepest + 1e-4)  # where the lowest beam meets the ground
+    ring_m = max(1.5 * nearest_m, _TABLE_REACH_M)
     for i in range(len(points)):
         x, y, z = row(points, i)
         if z < 0 and x * x + y * y < (_RINGS * ring_m) ** 2:

@@ -1,11 +1,9 @@
 """Thins a sweep to one return a voxel, so that near walls don't outvote far ones, and ranks what is left."""
 
-import math
-from typing import NamedTuple
-
 import numpy as np
 
 from solver.arrays import Bools, Floats, Ints
+from solver.sweep.kernels.bits import bit_length
 from solver.sweep.kernels.cells import CellTable, empty_table, insert, key_of, scramble
 from solver.sweep.kernels.jit import inline, kernel
 from solver.sweep.kernels.vectors import Vector, cell_of, dot, length, put, rotated, row, times
@@ -20,43 +18,51 @@ _RANKS = 6  # of isolation: alone in a cell of 1, 2, 4 ... 32 voxels
 _SHUFFLE_BUCKETS = 256
 
 
-class SeenVoxels(NamedTuple):
-    """The voxels that hold a return."""
+def usable_returns(
+    points: Floats, times_s: Floats | None, R_level_lidar: Floats, most: int
+) -> tuple[Floats, Floats | None]:
+    """At most so many returns, turned, and their times. They are drawn in step with no pattern in their order."""
+    rows = drawn(len(points), most) if len(points) > most else slice(None)
+    points = np.require(np.asarray(points)[rows], np.float64, "CW")
+    kept, usable = np.empty_like(points), np.empty(len(points), bool)
+    kept = kept[: _turn_usable(points, R_level_lidar, kept, usable)]
+    if times_s is None:
+        return kept, None
+    times_s = np.asarray(times_s)[rows][usable].astype(np.float64)
+    return kept, times_s if len(kept) and 0 < np.ptp(times_s) < np.inf else None
 
-    table: CellTable
-    level: Bools  # by number: whether no other return stands above or below it
+
+def drawn(count: int, most: int) -> Ints:
+    """One row from each of `most` equal stretches, at a place set by the golden ratio."""
+    stretches = np.arange(most)
+    return ((stretches + (stretches * 40503 & 0xFFFF) / 0x10000) * (count / most)).astype(np.intp)
 
 
-def usable_returns(points: Floats, R_level_lidar: Floats) -> Floats:
-    kept = np.empty((len(points), 3))
-    return kept[: _turn_usable(np.ascontiguousarray(points, np.float64), R_level_lidar, kept)]
-
-
-def thin(points: Floats, voxel_m: float) -> tuple[Floats, Bools, SeenVoxels]:
-    """One point a voxel, with every prefix well spread; whether each is on something upright; and those voxels."""
-    (chosen, crowd), voxels = np.empty((2, len(points)), np.int64), empty_table(len(points))
-    _first_in_voxel(points, 1 / voxel_m, voxels, chosen, crowd)
-    firsts = np.take(points, chosen[: voxels.used[0]], axis=0)
-    kept = chosen[: _drop_specks(firsts, crowd, np.zeros((_RANGE_BANDS, 2)), chosen)]
-    thinned = np.take(firsts, kept, axis=0)
-    count = len(thinned)
-    upright = np.zeros(count, bool)
-    _mark_upright(thinned, voxel_m, empty_table(count), np.full((2, count), -1, np.int32), upright)
-    priority = np.empty(count, np.uint16)
-    _rank_by_isolation(thinned, upright, 1 / voxel_m, empty_table(2 * count + _RANKS), priority)
+def thin(points: Floats, voxel_m: float) -> tuple[Ints, Bools, CellTable]:
+    """The row of one point a voxel, with every prefix well spread; whether each is on something upright; the voxels."""
+    (rows, crowd), voxels = np.empty((2, len(points)), np.int64), empty_table(len(points))
+    _first_in_voxel(points, 1 / voxel_m, voxels, rows, crowd)
+    rows = rows[: voxels.used[0]]
+    rows = rows[: _drop_specks(points, rows, crowd, np.zeros((_RANGE_BANDS, 2)), np.empty(len(rows), np.int64))]
+    thinned, upright, priority = (
+        np.take(points, rows, axis=0),
+        np.zeros(len(rows), bool),
+        np.empty(len(rows), np.uint16),
+    )
+    _mark_upright(thinned, voxel_m, empty_table(len(rows)), np.full((2, len(rows)), -1, np.int32), upright)
+    _rank_by_isolation(thinned, upright, 1 / voxel_m, empty_table(2 * len(rows) + _RANKS), priority)
     order = np.argsort(priority, kind="stable")
-    level = np.zeros(voxels.used[0], bool)
-    level[kept] = ~upright
-    return np.take(thinned, order, axis=0), upright[order], SeenVoxels(voxels, level)
+    return rows[order], upright[order], voxels
 
 
 @kernel
-def _turn_usable(points: Floats, R: Floats, kept: Floats) -> int:
+def _turn_usable(points: Floats, R: Floats, kept: Floats, usable: Bools) -> int:
     count = 0
     for i in range(len(points)):
         point = row(points, i)
         put(kept, count, rotated(R, point))
-        count += NEAREST_M**2 < dot(point, point) < FARTHEST_M**2
+        usable[i] = NEAREST_M**2 < dot(point, point) < FARTHEST_M**2
+        count += usable[i]
     return count
 
 
@@ -82,20 +88,20 @@ def _first_in_voxel(points: Floats, voxels_per_m: float, table: CellTable, chose
 
 @inline
 def _range_band(point: Vector) -> int:
-    return min(math.frexp(dot(point, point) / NEAREST_M**2)[1], _RANGE_BANDS - 1)
+    return min(bit_length(int(dot(point, point) / NEAREST_M**2)), _RANGE_BANDS - 1)
 
 
 @kernel
-def _drop_specks(firsts: Floats, crowd: Ints, bands: Floats, kept: Ints) -> int:
-    """Lists the voxels that hold a surface's share of returns. Thinning would give dust or rain the same weight."""
-    for voxel in range(len(firsts)):
-        kept[voxel] = band = _range_band(row(firsts, voxel))
-        bands[band, 0] += 1
-        bands[band, 1] += crowd[voxel]
+def _drop_specks(points: Floats, rows: Ints, crowd: Ints, totals: Floats, bands: Ints) -> int:
+    """Closes up the voxels that hold a surface's share of returns. Thinning would give dust or rain the same weight."""
+    for voxel in range(len(rows)):
+        bands[voxel] = band = _range_band(row(points, rows[voxel]))
+        totals[band, 0] += 1
+        totals[band, 1] += crowd[voxel]
     count = 0
-    for voxel in range(len(firsts)):
-        band, kept[count] = kept[voxel], voxel
-        count += crowd[voxel] * bands[band, 0] >= _SPECK_SHARE * bands[band, 1]
+    for voxel in range(len(rows)):
+        rows[count] = rows[voxel]
+        count += crowd[voxel] * totals[bands[voxel], 0] >= _SPECK_SHARE * totals[bands[voxel], 1]
     return count
 
 

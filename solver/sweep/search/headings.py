@@ -23,6 +23,6 @@ def heading_merit(scan_normals: Floats, area_per_normal_m2: float, map_wall_area
     mapped_m2 = map_wall_area_m2[_WINDOWS].sum(axis=1)[_SHIFTS]
     unmatched = np.maximum(seen_m2 - mapped_m2, 0).sum(axis=1) / seen_m2.sum()
     merit: Floats = mapped_m2 @ seen + 1e-9
+    merit[unmatched > max(_UNMATCHED_SHARE, unmatched.min() + 0.2)] = 0.0
     # Beside a sharp peak, the same walls are merely being matched less well.
-    flank = merit < _PEAK_SHARE * merit[_NEIGHBOURHOODS].max(axis=1)
-    return np.where((unmatched > max(_UNMATCHED_SHARE, unmatched.min() + 0.2)) | flank, 0.0, merit)
+    return np.where(merit < _PEAK_SHARE * merit[_NEIGHBOURHOODS].max(axis=1), 0.0, merit)

@@ -6,9 +6,10 @@ For one view, each probe point is a fixed offset in cells, so one unaligned load
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from solver.arrays import Array, Floats, Ints
 from solver.sweep.kernels.bits import (
-    COLUMNS,
     ROWS,
     Counters,
     Lanes,
@@ -23,7 +24,8 @@ from solver.sweep.kernels.bits import (
     zero_counters,
 )
 from solver.sweep.kernels.jit import inline, kernel
-from solver.sweep.kernels.vectors import Cell, cell_of, plus, position, rotated, row
+from solver.sweep.kernels.vectors import Cell, plus, position, rotated, row
+from solver.sweep.maps.grids import BRICK_ROWS, Grid, address
 
 BATCH = 8  # probes between two checks of whether any lane is still alive
 _CLUMP = 4.5  # misses that come together, as when a far wall falls just outside its cells
@@ -57,30 +59,33 @@ class Work(NamedTuple):
 @inline
 def aim(probes: Probes, view: Floats, offsets: Ints) -> None:
     for i in range(len(probes.points)):
-        x, y, z = cell_of(plus(rotated(view, row(probes.points, i)), position(view)))
+        x, y, z = plus(rotated(view, row(probes.points, i)), position(view))
         # A sensor at a cell's centre finds the nearest lattice point one cell further on.
-        offsets[i, 0], offsets[i, 1], offsets[i, 2] = x + 1 + COLUMNS, y + 1 + ROWS, z + 1
+        offsets[0, i], offsets[1, i], offsets[2, i] = (
+            np.int32(np.floor(x + 1)),
+            np.int32(np.floor(y + 1)),
+            np.int32(np.floor(z + 1)),
+        )
 
 
 @inline
-def _hits(bits: Array, probes: Probes, offsets: Ints, i: int, first: Cell) -> Lanes:
-    _, depth, words, rows = bits.shape
-    x, y, z = first[0] + offsets[i, 0], first[1] + offsets[i, 1], first[2] + offsets[i, 2]
-    outside = (x | y | z | (words - 2 - (x >> 5)) | (rows - ROWS - y) | (depth - 1 - z)) >> 63
-    at = probes.layers[i] * depth * words * rows + (((z * words + (x >> 5)) * rows + y) & ~outside)  # else the margin
-    return funnel(load(bits, at), load(bits, at + rows), x & 31)
+def _hits(grid: Grid, probes: Probes, offsets: Ints, probe: int, first: Cell) -> Lanes:
+    i = np.uint64(probe)  # spares the test for a negative index
+    x = first[0] + offsets[0, i]
+    at = address(grid, probes.layers[i], x, first[1] + offsets[1, i], first[2] + offsets[2, i])
+    return funnel(load(grid.bits, at), load(grid.bits, at + BRICK_ROWS), x & 31)
 
 
 @inline
 def count_hits(
-    bits: Array, probes: Probes, offsets: Ints, first: Cell, alive: Lanes, allowed: Ints
+    grid: Grid, probes: Probes, offsets: Ints, first: Cell, alive: Lanes, allowed: Ints
 ) -> tuple[Counters, Lanes]:
     """Each lane's hits, and the lanes that never missed more than allowed. Gives up once there are none."""
     counts = zero_counters()
     for batch in range(len(probes.miss_share)):
         for i in range(batch * BATCH, (batch + 1) * BATCH, 4):
-            a, b = _hits(bits, probes, offsets, i, first), _hits(bits, probes, offsets, i + 1, first)
-            c, d = _hits(bits, probes, offsets, i + 2, first), _hits(bits, probes, offsets, i + 3, first)
+            a, b = _hits(grid, probes, offsets, i, first), _hits(grid, probes, offsets, i + 1, first)
+            c, d = _hits(grid, probes, offsets, i + 2, first), _hits(grid, probes, offsets, i + 3, first)
             counts = add_four(counts, a, b, c, d)
         needed = (batch + 1) * BATCH - allowed[batch]
         if needed > 0:
@@ -105,7 +110,7 @@ def first_of(cells: Ints, i: int) -> Cell:
 
 @kernel
 def sweep_tiles(
-    bits: Array, probes: Probes, work: Work, bounds: Ints, cursor: Ints, out: Tiles, offsets: Ints, allowed: Ints
+    grid: Grid, probes: Probes, work: Work, bounds: Ints, cursor: Ints, out: Tiles, offsets: Ints, allowed: Ints
 ) -> None:
     """Appends to `out` the tiles with a lane within `bounds`, which tighten as better poses turn up.
 
@@ -120,12 +125,13 @@ def sweep_tiles(
                 cursor[VIEW], cursor[TILE] = view, tile - work.runs[view, 0]
                 return
             first = first_of(work.first_cell, tile)
-            counts, alive = count_hits(bits, probes, offsets, first, load(work.masks, tile * ROWS), allowed)
+            counts, alive = count_hits(grid, probes, offsets, first, load(work.masks, tile * ROWS), allowed)
             if any_set(alive):
                 out.view_number[kept], out.misses[kept] = view, len(probes.points) - highest(counts, alive)[0]
                 out.first_cell[kept, 0], out.first_cell[kept, 1], out.first_cell[kept, 2] = first
-                if out.misses[kept] + bounds[SLACK] < bounds[MOST_MISSES]:
-                    bounds[MOST_MISSES] = out.misses[kept] + bounds[SLACK]
+                trailing = out.misses[kept] + out.misses[kept] // 4 + bounds[SLACK]  # a poor best says less
+                if trailing < bounds[MOST_MISSES]:
+                    bounds[MOST_MISSES] = trailing
                     _allow(probes, bounds[MOST_MISSES], allowed)
                 store(out.masks, kept * ROWS, alive & at_least(counts, len(probes.points) - bounds[MOST_MISSES]))
                 cursor[KEPT] += 1
@@ -134,13 +140,13 @@ def sweep_tiles(
 
 
 @kernel
-def count_chance_hits(bits: Array, probes: Probes, work: Work, hits: Ints, offsets: Ints, rows: Array) -> None:
+def count_chance_hits(grid: Grid, probes: Probes, work: Work, hits: Ints, offsets: Ints, rows: Array) -> None:
     """Adds up, for each probe, the lanes of the given work at which it hits."""
     for view in range(len(work.views)):
         aim(probes, work.views[view], offsets)
         for tile in range(work.runs[view, 0], work.runs[view, 1]):
             mask = load(work.masks, tile * ROWS)
             for i in range(len(probes.points)):
-                store(rows, 0, mask & _hits(bits, probes, offsets, i, first_of(work.first_cell, tile)))
+                store(rows, 0, mask & _hits(grid, probes, offsets, i, first_of(work.first_cell, tile)))
                 for r in range(0, ROWS, 4):
                     hits[i] += popcount(rows[r])

@@ -3,6 +3,7 @@
 from solver.arrays import Array, Floats, Ints
 from solver.sweep.kernels.bits import COLUMNS, ROWS, Lanes, any_set, doubled, highest, load, lowest_bit, popcount, store
 from solver.sweep.kernels.jit import inline, kernel
+from solver.sweep.maps.grids import Grid
 from solver.sweep.search.lanes import Probes, Tiles, aim, count_hits, first_of
 
 PEAKS_PER_TILE = 12
@@ -81,14 +82,14 @@ def _take_peak(best: Lanes, rows: Array) -> tuple[float, float]:
 
 @kernel
 def find_peaks(
-    bits: Array, probes: Probes, views: Floats, tiles: Tiles, peaks: Floats, offsets: Ints, allowed: Ints, rows: Array
+    grid: Grid, probes: Probes, views: Floats, tiles: Tiles, peaks: Floats, offsets: Ints, allowed: Ints, rows: Array
 ) -> int:
     """Writes x, y, z in cells, the view and the misses of each local best among the live lanes."""
     count = 0
     for tile in range(len(tiles.view_number)):
         aim(probes, views[tiles.view_number[tile]], offsets)
         first = first_of(tiles.first_cell, tile)
-        counts, alive = count_hits(bits, probes, offsets, first, load(tiles.masks, tile * ROWS), allowed)
+        counts, alive = count_hits(grid, probes, offsets, first, load(tiles.masks, tile * ROWS), allowed)
         for _ in range(PEAKS_PER_TILE):
             if not any_set(alive):
                 break

@@ -1,0 +1,117 @@
+"""The likelihood of a pose, and of the robot being at none of the poses found.
+
+At the true pose, some things have come, gone or were never mapped. How many is unknown, so each count has a prior
+with a heavy tail, (1 + count / 0.7) ** -exponent: the first contradiction costs most, and the least bad of two poor
+poses cannot lead by much. The counts add up over sweeps. The numbers are fitted to simulated and recorded scans;
+`solver bench gaps --confidence` checks them.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from solver.arrays import Floats
+from solver.geometry import separations
+from solver.sweep.alignment.matching import Noise
+from solver.sweep.evidence.beams import BESIDE, SHAPE, UNMAPPED, Beams, Verdicts, judge_ends
+from solver.sweep.evidence.paths import judge_paths
+from solver.sweep.evidence.things import (
+    BEAMS,
+    COME,
+    EXCUSED,
+    GONE,
+    HIDDEN,
+    NEAR_MISSES,
+    STANDING,
+    THIN,
+    rare_shapes,
+    tally,
+)
+from solver.sweep.kernels.cells import group
+from solver.sweep.maps.prepared import PreparedMap
+
+_EXPONENTS = np.array([4.8, 4.2, 3.4, 8.0])  # for things come, bystanders and things gone, and for near misses
+_JUDGED_EXPONENT = 12.0  # for the share of what stands in view that falls in mapped space
+_SPOT_M = 2.0  # what confirms a pose is counted in cubes of this size
+_NEARBY_M, _NEARBY_NATS = 1.5, 9.0  # poses this close lie on the same surfaces, so their residuals can be compared
+
+
+class Assessment(NamedTuple):
+    """What one sweep says of several poses."""
+
+    verdicts: Verdicts
+    tallies: Floats  # (poses, 9)
+    slip: Floats  # (poses,) the log of its misfit over that of the best pose nearby
+
+    @property
+    def log_likelihood(self) -> Floats:
+        return log_likelihood(self.tallies) - _NEARBY_NATS * self.slip
+
+
+class Support(NamedTuple):
+    """In spots, counted like things."""
+
+    rare: float  # shapes that fit the pose and not the other good places
+    shapes: float  # all that fit it
+
+
+def assess(
+    place: PreparedMap, beams: Beams, T_local_level: Floats, noise: Noise, height_m: float, traced: int | None = None
+) -> Assessment:
+    """Only the first `traced` beams are followed along their paths."""
+    verdicts = judge_ends(place.scales, beams, T_local_level, noise)
+    count = len(beams.ends)
+    judge_paths(place.scales[0], beams, T_local_level, noise, verdicts, count if traced is None else min(traced, count))
+    return assessed(place, beams, T_local_level, verdicts, height_m)
+
+
+def assessed(
+    place: PreparedMap, beams: Beams, T_local_level: Floats, verdicts: Verdicts, height_m: float
+) -> Assessment:
+    slip = np.zeros(len(T_local_level))
+    if len(T_local_level) > 1:
+        metres, radians = separations(T_local_level, T_local_level)
+        misfit = log_misfit(verdicts)
+        slip = misfit - np.where((metres < _NEARBY_M) & (radians < 0.1), misfit, np.inf).min(axis=1)
+    return Assessment(verdicts, tally(beams, verdicts, place.voxel_m, height_m), slip)
+
+
+def log_misfit(verdicts: Verdicts) -> Floats:
+    """For each pose, over the returns that are on or beside a surface."""
+    close = (verdicts.kind <= BESIDE) & (verdicts.kind != UNMAPPED)
+    return np.log((verdicts.misfit * close).sum(axis=1) / np.maximum(close.sum(axis=1), 1) + 0.005)
+
+
+def log_likelihood(tallies: Floats) -> Floats:
+    """Of each pose, against one that nothing contradicts."""
+    flukes = 0.6 + 5e-5 * tallies[:, BEAMS] + 0.003 * tallies[:, THIN]
+    few = np.column_stack([flukes, flukes, flukes, 0.02 * tallies[:, BEAMS] + 0.1 * tallies[:, THIN]])
+    judged = 1 - tallies[:, HIDDEN] / (tallies[:, STANDING] + 1)
+    counts = tallies[:, :THIN].copy()
+    counts[:, GONE] -= tallies[:, EXCUSED]
+    nats: Floats = _JUDGED_EXPONENT * np.log(judged) - np.log1p(counts / (few * judged[:, None])) @ _EXPONENTS
+    return nats
+
+
+def support_of(beams: Beams, own: Floats, background: Floats) -> Support:
+    spots = group(beams.ends, _SPOT_M)[0]
+    counts = (
+        np.log2(1 + np.bincount(spots, each)).sum() for each in (rare_shapes(beams, own, background), own == SHAPE)
+    )
+    return Support(*map(float, counts))
+
+
+def log_foreign(counts: Floats, support: Support) -> float:
+    """The odds against a pose that the sweep is of another place altogether, and fits by chance."""
+    against = 2.7 + counts[COME] + 3.4 * counts[GONE] + 0.85 * counts[NEAR_MISSES] + 0.08 * counts[HIDDEN]
+    return float(1.6 + 6 * np.log(against) - 5 * np.log1p(support.rare) - 1.9 * np.log1p(support.shapes))
+
+
+def log_twin(place: PreparedMap, counts: Floats, support: Support) -> float:
+    """The odds against a pose that the sweep is of a place built to the same plan, which the map leaves out."""
+    prior = np.log(place.unmapped_share + 0.002) + 3 * np.log(place.squareness + 0.03) + 1.1
+    differences = 3 * np.log1p(
+        (counts[COME] + 0.3 * counts[GONE]) / (0.24 * max(counts[BEAMS] / 6000, 1) + 0.14 * counts[THIN])
+    )
+    beyond = 0.8 * np.log1p(4000 * counts[HIDDEN] / (counts[STANDING] + 1))
+    return float(prior + differences + beyond - 2 * np.log1p(support.rare))

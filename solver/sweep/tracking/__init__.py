@@ -1,0 +1,1 @@
+"""Carries a belief from sweep to sweep."""

@@ -1,0 +1,147 @@
+"""The poses that the robot may be at, weighed by all that the sweeps have shown since they were found."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from solver.arrays import Bools, Floats
+from solver.geometry import inverse, moved, orthonormalized, rigid, separations
+from solver.loss import Tolerance
+from solver.sweep.alignment.align import align
+from solver.sweep.alignment.matching import learn_noise
+from solver.sweep.evidence.beams import THROUGH, UNSURE, Beams, judge_ends
+from solver.sweep.evidence.contest import NEGLIGIBLE, Standing, contenders, paths_for
+from solver.sweep.evidence.decision import CONTRADICTED
+from solver.sweep.evidence.likelihood import Support, assessed, log_foreign, log_likelihood, log_twin, support_of
+from solver.sweep.evidence.paths import judge_paths
+from solver.sweep.evidence.things import BEAMS
+from solver.sweep.kernels.cells import CellTable, empty_table, label_points
+from solver.sweep.maps.prepared import PreparedMap
+from solver.sweep.scans.levelled import LevelledScan
+from solver.sweep.scans.thinning import thin
+from solver.sweep.search.suppression import distinct
+
+_REMEMBERED_SPOTS = 200_000
+_MOST_NATS = 4.0  # that one sweep adds
+_ANCHORS = 300
+_NEW_BEAMS = 2500  # of one sweep, at most
+
+
+@dataclass(frozen=True)
+class Belief:
+    """It has the figures of a `Standing`. The poses all move as the first does, so they are kept relative to it."""
+
+    T_rival_first: Floats  # (n, 4, 4) from the first pose to each, both in the local frame
+    log_prior: Floats  # (n,)
+    tallies: Floats  # (n, 9), summed over the sweeps
+    support: Support  # likewise
+    foreign: float
+    twin: float
+    complete: bool
+    seen: CellTable  # the spots that have been counted, in the frame of the pose that was first at the start
+    T_seen_first: Floats
+    anchors: Floats  # (n, 3) in that frame: returns of many sweeps, which hold the poses where one sweep cannot
+
+    @classmethod
+    def of(cls, place: PreparedMap, standing: Standing) -> "Belief":
+        count, poses = contenders(standing.log_odds), standing.T_local_level
+        tallies = standing.tallies[:count]
+        seen = empty_table(_REMEMBERED_SPOTS if count > 1 or standing.elsewhere > np.log(NEGLIGIBLE) else 0)
+        _are_new(seen, moved(poses[0], standing.scan.points[: int(tallies[0, BEAMS])]), place.voxel_m)
+        log_prior = standing.log_odds[:count] - log_likelihood(tallies)
+        figures = log_prior, tallies, standing.support, standing.foreign, standing.twin, standing.complete
+        return cls(
+            _relative(poses[:count]), *figures, seen, np.eye(4), moved(poses[0], standing.scan.points[:_ANCHORS])
+        )
+
+    @property
+    def log_odds(self) -> Floats:
+        if len(self.tallies) == 1:
+            return np.zeros(1)
+        odds = log_likelihood(self.tallies) + self.log_prior
+        return odds - odds[0]
+
+    @property
+    def elsewhere(self) -> float:
+        return float(np.logaddexp(self.foreign, self.twin))
+
+    @property
+    def is_settled(self) -> bool:
+        return len(self.tallies) == 1 and self.elsewhere < np.log(NEGLIGIBLE) and self.complete
+
+    @property
+    def may_lack_the_robot(self) -> bool:
+        """Whether another search could find a better pose than any of these."""
+        is_contradicted = log_likelihood(self.tallies[:1])[0] < CONTRADICTED
+        return not self.complete or bool(is_contradicted and self.elsewhere > np.log(NEGLIGIBLE))
+
+    def holds(self, T_local_first: Floats, T_local_other: Floats, tolerance: Tolerance) -> bool:
+        metres, radians = separations(self.T_rival_first @ T_local_first, T_local_other[None])
+        return bool(((metres < tolerance.translation_m) & (np.degrees(radians) < tolerance.rotation_deg)).any())
+
+    def weighed(
+        self, place: PreparedMap, scan: LevelledScan, T_local_lidar: Floats, tolerance: Tolerance
+    ) -> tuple["Belief", Floats]:
+        """With the spots of this sweep that no earlier one showed. Also returns the new first pose."""
+        T_lidar_level = rigid(scan.R_level_lidar.T)
+        poses = self.T_rival_first @ T_local_lidar @ T_lidar_level
+        new = np.flatnonzero(_are_new(self.seen, moved(self.T_seen_first @ poses[0], scan.points), place.voxel_m))[
+            :_NEW_BEAMS
+        ]
+        if len(new) == 0:
+            return self, T_local_lidar
+        T_seen_level = self.T_seen_first @ poses[0]
+        anchors = np.concatenate([self.anchors, moved(T_seen_level, scan.points[:_ANCHORS])])
+        align(place.scales, moved(inverse(T_seen_level), anchors), poses, scan.reach_m, rough=False)
+        anchors = anchors[thin(anchors - T_seen_level[:3, 3], place.voxel_m)[0][:_ANCHORS]]
+        beams = Beams(scan.starts[new], scan.points[new], scan.upright[new], scan.voxels)
+        noise = learn_noise(place.scales, scan.points, poses[0])
+        verdicts = judge_ends(place.scales, beams, poses, noise)
+        judge_paths(place.scales[0], beams, poses, noise, verdicts, min(paths_for(place, len(poses)), len(new)))
+        rival, beam = np.nonzero(verdicts.kind == THROUGH)  # a thing that has gone is passed through again and again
+        crossed = moved(T_seen_level, beams.ends[beam] * verdicts.reached[rival, beam, None])
+        again = ~_are_new(
+            self.seen, crossed + (0, 0, 1e4), 2 * place.voxel_m
+        )  # high up, to keep them apart from the returns
+        verdicts.kind[rival[again], beam[again]] = UNSURE
+        found = assessed(place, beams, poses, verdicts, scan.heights_m[0])
+        tallies = self.tallies + found.tallies
+        odds = log_likelihood(tallies) + self.log_prior
+        order = np.argsort(-odds, kind="stable")
+        order = order[: contenders(odds[order] - odds[order[0]] + 2)]
+        order = order[
+            distinct(poses[order], tolerance.translation_m / 2, np.radians(tolerance.rotation_deg / 2), len(order))
+        ]
+        # The background of the first sweep does not move with the robot. New shapes are taken to be as rare as those.
+        kind = found.verdicts.kind
+        more = support_of(beams, kind[order[0]], kind[:0])
+        more = more._replace(rare=more.shapes * self.support.rare / (self.support.shapes + 1))
+        support = Support(self.support.rare + more.rare, self.support.shapes + more.shapes)
+        # A fit by chance does not last, so each new view tests it afresh.
+        novelty = len(new) / min(len(scan.points), _NEW_BEAMS)
+        foreign = self.foreign + novelty * np.clip(log_foreign(found.tallies[order[0]], more), -_MOST_NATS, 0)
+        twin = min(log_twin(place, tallies[order[0]], support), self.twin if self.twin < np.log(NEGLIGIBLE) else np.inf)
+        first = inverse(poses[order[0]])
+        belief = replace(
+            self,
+            T_rival_first=_relative(poses[order]),
+            log_prior=self.log_prior[order],
+            tallies=tallies[order],
+            support=support,
+            foreign=float(foreign),
+            twin=twin,
+            anchors=anchors,
+            T_seen_first=orthonormalized(T_seen_level @ first) if order[0] else self.T_seen_first,
+        )
+        return belief, orthonormalized(poses[order[0]] @ T_lidar_level.T) if order[0] else T_local_lidar
+
+
+def _relative(poses: Floats) -> Floats:
+    return orthonormalized(poses @ inverse(poses[0]))
+
+
+def _are_new(seen: CellTable, points: Floats, voxel_m: float) -> Bools:
+    """Notes the points' spots, and says which points lie in spots that were not noted before. A full table takes none."""
+    known, labels = int(seen.used[0]), np.empty(len(points), np.int32)
+    label_points(seen, points, 0.5 / voxel_m, known + len(points) <= len(seen.keys), labels)
+    return labels >= known

@@ -1,0 +1,227 @@
+"""What to do with each sweep: follow the robot, weigh the rivals, and search only when the sweep calls for it."""
+
+import math
+
+import numpy as np
+
+from solver.errors import ScanError
+from solver.geometry import adjoint, inverse, rigid, step_of
+from solver.loss import Tolerance
+from solver.prior import Prior
+from solver.scan import Scan
+from solver.stopwatch import Stopwatch
+from solver.sweep.alignment.matching import Noise
+from solver.sweep.alignment.motion import steadied
+from solver.sweep.evidence.camera import consult_camera
+from solver.sweep.evidence.contest import Standing
+from solver.sweep.evidence.likelihood import log_foreign, support_of
+from solver.sweep.inquiry import WRONG_HINT, Inquiry
+from solver.sweep.maps.prepared import PreparedMap
+from solver.sweep.scans.levelled import level
+from solver.sweep.tracking.belief import Belief
+from solver.sweep.tracking.prediction import Motion, Predictor
+from solver.sweep.tracking.track import JUST_FOUND, SAMPLED_RETURNS, Fix, Track, fix, levelled_by, slid
+
+_SURPRISE = 0.4  # a sweep whose misfit, on its log scale, is worse than usual by this much is looked into
+_LONGEST_WAIT = 5  # sweeps between two searches that find nothing
+
+
+class Pursuit:
+    """`eager` spares no work to decide at the earliest sweep."""
+
+    def __init__(self, place: PreparedMap, prior: Prior | None, tolerance: Tolerance, eager: bool = False) -> None:
+        self.place, self.tolerance, self.predictor = place, tolerance, Predictor()
+        self.belief: Belief | None = None
+        self.standing: Standing | None = None  # of the last search
+        self.fix: Fix | None = None  # of the last sweep, unless the robot is lost
+        self.track = Track(np.eye(4), np.eye(6))
+        self.motion = Motion(np.eye(4), np.zeros((6, 6)))  # as predicted for the last sweep
+        self._prior, self._eager = prior, eager
+        self._usual = 0.0  # the misfit of recent sweeps
+        self._unsearched = self._unweighed = 0  # sweeps since the last search, and since the rivals were last weighed
+        self._failures = 0  # searches in a row that settled nothing
+        self._since = np.eye(4)  # the motion since the last weighing
+        self.up, self.noise, self._height_m = place.verticals[0].up, Noise(0.02, 0.01), 1.0
+
+    def update(self, scan: Scan, clock: Stopwatch) -> None:
+        """Raises `ScanError` for a sweep that cannot be used, and changes nothing then."""
+        if self.belief is None:
+            self._adopt(scan, self._search(scan, self._prior, clock))
+        else:
+            self._carry_on(scan, clock)
+        self.predictor.advance(scan)
+
+    def aligned(self, scan: Scan, predicted: Track) -> Track:
+        """Any track with any sweep, apart from the pursuit. It stays as predicted unless the sweep fits."""
+        sample = levelled_by(self.place, scan, predicted.T_local_lidar, self.up, SAMPLED_RETURNS)
+        found = fix(self.place, sample, predicted, np.zeros(6), self.noise, self._height_m)
+        return predicted if self._is_foreign(found) else found.track
+
+    def _carry_on(self, scan: Scan, clock: Stopwatch) -> None:
+        wheels, habit = self.predictor.by_odometry(scan), self.predictor.by_habit(scan)
+        motions = [wheels, habit] if wheels is not None and self.predictor.trusts_odometry else [habit]
+        before, was_found = self.track, self.fix is not None
+        predicted = before.moved(motions[0])
+        sample = levelled_by(
+            self.place, scan, predicted.T_local_lidar, self.up, SAMPLED_RETURNS * (1 + 3 * self._eager)
+        )
+        self.motion, self.track, self.fix = motions[0], predicted, None
+        self._unsearched, self._unweighed = self._unsearched + 1, self._unweighed + 1
+        self._since = self._since @ motions[0].T_before_now
+        clock.lap("level")
+        fixes = []
+        for motion in motions if was_found else []:
+            fixes.append(
+                fix(self.place, sample, before.moved(motion), self.predictor.twist, self.noise, self._height_m)
+            )
+            if self._is_usual(fixes[-1]):
+                break
+        if fixes and fixes[-1].misfit > self._usual + _SURPRISE / 2 and predicted.sigmas()[0] > self.place.voxel_m / 2:
+            nearby = slid(self.place, sample, fixes[-1], predicted)
+            if math.dist(nearby.T_local_lidar[:3, 3], fixes[-1].track.T_local_lidar[:3, 3]) > self.place.voxel_m / 2:
+                again = fix(self.place, sample, nearby, self.predictor.twist, self.noise, self._height_m)
+                fixes += [again] * (again.misfit < fixes[-1].misfit - _SURPRISE / 2)
+        clock.lap("follow")
+        best = min(fixes, key=lambda each: each.misfit, default=None)
+        if best is not None and self._is_usual(best):
+            self._accept(best)
+            self._resolve(scan, clock)
+        elif was_found or self._is_due(patience=1):
+            self._look_again(scan, predicted, best, clock)
+        if was_found and self.fix is not None and self._is_near(predicted, before.moved(habit)):
+            self.predictor.learn(scan, inverse(before.T_local_lidar) @ self.track.T_local_lidar, self.fix.twist)
+
+    def _is_near(self, *predictions: Track) -> bool:
+        """False after a jump to another place, from which nothing is to be learned about the robot's motion."""
+        at = self.track.T_local_lidar[:3, 3]
+        return any(math.dist(at, each.T_local_lidar[:3, 3]) < 2 + 5 * each.sigmas()[0] for each in predictions)
+
+    def _is_usual(self, found: Fix) -> bool:
+        return found.misfit < self._usual + _SURPRISE and not self._is_foreign(found)
+
+    @staticmethod
+    def _is_foreign(found: Fix) -> bool:
+        """Whether the sweep fits so poorly that not even an unbroken track outweighs it."""
+        if found.found.log_likelihood[0] > math.log(WRONG_HINT):
+            return False
+        kind = found.found.verdicts.kind
+        return (
+            log_foreign(found.found.tallies[0], support_of(found.beams, kind[0], kind[:0])) > -math.log(WRONG_HINT) / 2
+        )
+
+    def _accept(self, found: Fix) -> None:
+        self.fix, self.track, surprise = found, found.track, found.misfit - self._usual
+        self._usual += surprise * (
+            0.05 if surprise > 0 else 0.1
+        )  # a wrong track must not teach that poor fits are usual
+
+    def _is_due(self, patience: float) -> bool:
+        return self._unsearched >= (0.5 if self._eager else patience) * min(self._failures, _LONGEST_WAIT)
+
+    def _resolve(self, scan: Scan, clock: Stopwatch) -> None:
+        """Weighs the rivals once the robot has moved, and less often the more there are."""
+        assert self.belief is not None and self.fix is not None
+        step = step_of(self._since)
+        if (
+            self.belief.is_settled
+            or math.hypot(*step[:3]) + 2 * math.hypot(*step[3:]) < self.place.voxel_m
+            or clock.late
+        ):
+            return
+        if self.belief.may_lack_the_robot and self._is_due(patience=4):
+            self._look_again(scan, None, None, clock)
+        if (
+            self._unweighed
+            and self.belief.complete
+            and (self._eager or 3 * self._unweighed >= len(self.belief.tallies))
+        ):
+            whole = levelled_by(
+                self.place, scan, self.track.T_local_lidar, self.up, SAMPLED_RETURNS * (4 + 8 * self._eager)
+            )
+            if self.fix.twist is not None and whole.times_s is not None:
+                whole = steadied(whole, whole.times_s, adjoint(rigid(whole.R_level_lidar)) @ self.fix.twist)
+            self.belief, T_local_lidar = self.belief.weighed(
+                self.place, whole, self.track.T_local_lidar, self.tolerance
+            )
+            self.track, self._unweighed, self._since = self.track._replace(T_local_lidar=T_local_lidar), 0, np.eye(4)
+            clock.lap("verify")
+
+    def _look_again(self, scan: Scan, predicted: Track | None, followed: Fix | None, clock: Stopwatch) -> None:
+        """First where the prediction allows, then everywhere."""
+        assert self.belief is not None
+        try:
+            if predicted is not None and followed is not None and self._found_nearby(scan, predicted, clock):
+                return
+            standing = self._search(scan, None, clock, followed if self.belief.is_settled else None)
+        except ScanError:  # nothing fits even roughly
+            standing = None
+        if (
+            standing is None
+            or (
+                standing.elsewhere > 0
+                and standing.foreign > standing.twin
+                and self.fix is None
+                and not self._is_track(standing, followed)
+            )
+            or (
+                self.fix is not None
+                and self.belief.complete
+                and self.belief.holds(self.track.T_local_lidar, standing.T_local_lidar, self.tolerance)
+            )
+        ):
+            self._unsearched, self._failures = 0, self._failures + 1
+        elif followed is not None and self.belief.is_settled and self._is_track(standing, followed):
+            self._accept(followed)
+            self._usual = max(self._usual, followed.misfit - _SURPRISE / 2)
+        else:
+            self._adopt(scan, standing)
+
+    def _is_track(self, standing: Standing, followed: Fix | None) -> bool:
+        if followed is None or self._is_foreign(followed):
+            return False
+        step = step_of(inverse(followed.track.T_local_lidar) @ standing.T_local_lidar)
+        return math.hypot(*step[:3]) < self.tolerance.translation_m / 2 and math.hypot(*step[3:]) < 0.05
+
+    def _found_nearby(self, scan: Scan, predicted: Track, clock: Stopwatch) -> bool:
+        assert self.belief is not None
+        metres, radians = predicted.sigmas()
+        if metres < self.place.voxel_m / 3 and radians < 0.03:  # the alignment has covered that much
+            return False
+        T_map_base, _ = predicted.of_base(self.place, scan.T_base_lidar)
+        near = Prior.at(T_map_base, min(2 + 4 * metres, 30), min(30 + math.degrees(5 * radians), 180))
+        sample = levelled_by(self.place, scan, predicted.T_local_lidar, self.up, SAMPLED_RETURNS)
+        standing = Inquiry(self.place, near, self.tolerance, clock, most_looks=1, effort=0.2).run(sample)
+        found = self._fix_at(scan, standing)
+        is_alone = len(standing.log_odds) == 1 or standing.log_odds[1] < -3
+        if is_alone and self._is_usual(found):
+            self._accept(found)
+        return self.fix is not None
+
+    def _search(self, scan: Scan, prior: Prior | None, clock: Stopwatch, followed: Fix | None = None) -> Standing:
+        was_sure = self.belief is not None and self.belief.is_settled
+        known = None if followed is None else followed.track.T_local_lidar
+        inquiry = Inquiry(self.place, prior, self.tolerance, clock, **({"most_looks": 2} if was_sure else {}))
+        standing = inquiry.run(level(scan, self.place.voxel_m), known)
+        if not clock.late:
+            standing = consult_camera(self.place, standing)
+        return standing
+
+    def _fix_at(self, scan: Scan, standing: Standing) -> Fix:
+        T_local_lidar = standing.T_local_lidar
+        sample = levelled_by(self.place, scan, T_local_lidar, self.up, SAMPLED_RETURNS)
+        twist = adjoint(rigid(standing.scan.R_level_lidar.T)) @ standing.scan.twist * (scan.times_s is not None)
+        return fix(self.place, sample, Track(T_local_lidar, JUST_FOUND), twist, self.noise, self._height_m)
+
+    def _adopt(self, scan: Scan, standing: Standing) -> None:
+        vertical = standing.T_local_level[0, :3, 2]
+        self.up = max((each.up for each in self.place.verticals), key=lambda up: float(up @ vertical))
+        self.noise, self._height_m = standing.noise, standing.scan.heights_m[0]
+        found = self._fix_at(scan, standing)
+        self.standing, self.belief = standing, Belief.of(self.place, standing)
+        is_lost = standing.foreign > 0 and self._is_foreign(found)
+        self.track, self.fix = found.track, None if is_lost else found
+        self._usual = found.misfit
+        self._unsearched, self._unweighed, self._since = 0, 0, np.eye(4)
+        self._failures = self._failures + 1 if is_lost or not standing.complete or standing.foreign > 0 else 0
+        if found.twist is not None:
+            self.predictor.twist = found.twist
