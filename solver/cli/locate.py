@@ -24,7 +24,10 @@ from solver.cli.table import echo_table
 from solver.cli.track import no_odometry_option
 from solver.errors import ScanError
 from solver.geometry import moved
+from solver.loss import FINE, Tolerance
+from solver.prior import Prior
 from solver.runner.answers import failed, to_prediction
+from solver.runner.methods import METHODS
 from solver.runner.off_centre import naming_site_coordinates
 from solver.runner.run import Run, Settings
 from solver.runner.scan_files import Loaded, ScanFiles
@@ -34,6 +37,7 @@ EXAMPLES = """\b
 Examples:
   solver locate map.laz sweep.bin
   solver locate map.pcd sweeps/*.pcd --calib calib.json --json
+  solver locate map.pcd sweep.pcd --near 12,-3 --within 5 --heading 90
   solver locate map.e57 drive.bag --at 12.5
   solver locate tiles/ sweep.pcd --save-aligned aligned.ply
 """
@@ -57,6 +61,8 @@ Examples:
     metavar="SECONDS",
     help="Which sweep of a bag: a stamp, or seconds after the first.  [default: the first]",
 )
+@options.prior_options
+@options.tolerance_option
 @options.topic_option
 @options.odometry_option
 @options.imu_option
@@ -74,6 +80,8 @@ def locate(
     as_json: bool,
     save_aligned: Path | None,
     time_s: float | None,
+    prior: Prior | None,
+    tolerance: Tolerance,
     topic: str | None,
     odometry: str | None,
     imu: str | None,
@@ -89,6 +97,9 @@ def locate(
     files = ScanFiles(read_json(calib, LidarCalibration) if calib else None, choices, time_s)
     if (time_s is not None or choices != Choices()) and not any(map(files.is_recording, scan_paths)):
         raise click.UsageError("--at and the options for topics apply to bags, and no SCAN is one")
+    hints: dict[str, Any] = {"prior": prior, "tolerance": tolerance} if prior or tolerance != FINE else {}
+    if hints and not METHODS[settings["method"]].takes_hints:
+        raise click.UsageError(f"the method {settings['method']} takes neither a hint nor --tolerance")
     dataset = Dataset(map_path, ())
     if save_aligned:
         if save_aligned.suffix.lower() not in WRITABLE_SUFFIXES:
@@ -105,7 +116,7 @@ def locate(
             _echo_failure(name, str(error), as_json)
             continue
         try:
-            result = naming_site_coordinates(loaded.scan, partial(prepared().locate, loaded.scan))
+            result = naming_site_coordinates(loaded.scan, partial(prepared().locate, loaded.scan, **hints))
         except ScanError as error:
             _echo_failure(name, f"{name}: {error}", as_json)
             continue

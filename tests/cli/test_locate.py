@@ -102,6 +102,18 @@ def test_a_bag_gives_its_first_sweep_or_the_one_at_a_time(tmp_path):
     assert "apply to bags" in solver("locate", MAP, SCAN, "--at", 2, code=2)
 
 
+def test_a_hint_confines_the_search_and_never_bends_the_answer():
+    (x, y), yaw_deg = T_MAP_LIDAR[:2, 3], roll_pitch_yaw_deg(T_MAP_LIDAR)[2]
+    hint = "--near", f"{x + 1},{y - 1}", "--within", 2, "--heading"
+    assert is_at(answers(SCAN, *hint, yaw_deg + 20)[0], T_MAP_LIDAR)
+    assert answers(SCAN, *hint, yaw_deg + 90, "--heading-within", 10)[0]["status"] != "confident"
+    assert "takes neither" in solver("locate", MAP, SCAN, *hint, 0, "--method", "bands", code=2)
+
+
+def test_a_tolerance_finer_than_the_pose_is_known_is_not_met():
+    assert answers(SCAN, "--tolerance", "0.00001,0.00001")[0]["status"] == "ambiguous"
+
+
 @pytest.mark.parametrize("shift", [None, (30, -20, 0), (513_748, 5_403_125, 290)])
 def test_a_sweep_in_site_coordinates_is_named(tmp_path, shift):
     T_site_lidar = T_MAP_LIDAR if shift is None else rigid(np.eye(3), shift)
