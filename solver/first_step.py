@@ -8,12 +8,13 @@ import numpy as np
 from solver.arrays import Floats
 from solver.errors import ScanError
 from solver.geometry import inverse, rigid, separations
-from solver.localizer import Localizer, answer
+from solver.localizer import Localizer
 from solver.loss import FINE, PoseError
 from solver.result import Hypothesis, Result, Status
 from solver.scan import Scan
 from solver.stopwatch import Stopwatch
 from solver.sweep.alignment.polish import polish
+from solver.sweep.answer import answer
 from solver.sweep.evidence.decision import is_within
 from solver.sweep.inquiry import in_map
 from solver.sweep.scans.levelled import checked

@@ -6,16 +6,13 @@ from solver.arrays import Floats
 from solver.errors import ScanError
 from solver.loss import FINE, Tolerance
 from solver.prior import Prior
-from solver.result import Hypothesis, MapPoints, Measured, Result, Status, Trace
+from solver.result import MapPoints, Measured, Result, Status, Trace
 from solver.scan import Scan
 from solver.stopwatch import Stopwatch
-from solver.sweep.alignment.polish import polish
+from solver.sweep.answer import answer
 from solver.sweep.evidence.camera import consult_camera
-from solver.sweep.evidence.contest import Standing
-from solver.sweep.evidence.decision import Odds, rank, status_of
-from solver.sweep.evidence.likelihood import log_likelihood
 from solver.sweep.inquiry import Inquiry, in_map
-from solver.sweep.maps.prepared import PreparedMap, prepare_map
+from solver.sweep.maps.prepared import prepare_map
 from solver.sweep.scans.levelled import checked, level
 
 
@@ -58,39 +55,11 @@ class Localizer:
         return answer(place, standing, prior, tolerance, clock)
 
     def refine(self, scan: Scan | Floats, T_map_base: Floats) -> Floats:
-        """Aligns a pose that is nearly right, and raises `ScanError` if it is not. `locate` with `Prior.at` says more."""
+        """Aligns a pose that is nearly right, or raises `ScanError`. `locate` with `Prior.at` says more."""
         result = self.locate(scan, Prior.at(T_map_base))
         if result.status == Status.NO_MATCH:
             raise ScanError(f"the scan does not fit at the given pose. {result.reason}")
         return result.T_map_base
-
-
-def answer(
-    place: PreparedMap, standing: Standing, prior: Prior | None, tolerance: Tolerance, clock: Stopwatch
-) -> Result:
-    hurried = clock.late
-    likelihood = log_likelihood(standing.tallies[:1])[0]
-    odds = Odds(
-        standing.T_local_level, standing.log_odds, standing.elsewhere, standing.complete, standing.shares, likelihood
-    )
-    listed, probabilities, evidence = rank(odds)
-    poses = standing.T_local_level[listed]
-    poses[0], covariance = polish(place.scales, standing.scan, poses[0], standing.noise)
-    covariance[:3, :3] += np.eye(3) * place.rounding_m**2 / 36
-    clock.lap("polish")
-    T_map_base = in_map(place, standing.scan, poses)
-    status, reason = status_of(odds, probabilities, evidence, covariance, tolerance)
-    if status == Status.CONFIDENT and standing.by_camera:
-        reason += " The camera frame ruled out the poses that the LiDAR could not."
-    if prior is not None and not prior.allows(T_map_base[0]):
-        status, reason = Status.NO_MATCH, "The scan does not fit where the hint says: this better pose lies outside."
-    if status != Status.CONFIDENT and place.rounding_m > place.voxel_m / 8:
-        reason += (
-            f" The map was saved in 32-bit floats, which this far from zero round it to {place.rounding_m:g} m: save it "
-            "in 64-bit floats, or subtract an origin first."
-        )
-    hypotheses = tuple(map(Hypothesis, T_map_base, probabilities.tolist()))
-    return Result(status, hypotheses, reason, covariance, hurried, clock.seconds, evidence)
 
 
 def as_scan(scan: Scan | Floats) -> Scan:
