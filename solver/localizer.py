@@ -49,9 +49,8 @@ class Localizer:
         standing = Inquiry(place, prior, tolerance, clock, trace).run(level(checked(as_scan(scan)), place.voxel_m))
         if trace is not None:
             trace.shortlist = in_map(place, standing.scan, standing.T_local_level)
-        if not clock.late:
-            standing = consult_camera(place, standing)
-            clock.lap("camera")
+        standing = consult_camera(place, standing, clock)
+        clock.lap("camera")
         return answer(place, standing, prior, tolerance, clock)
 
     def refine(self, scan: Scan | Floats, T_map_base: Floats) -> Floats:

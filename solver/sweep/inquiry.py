@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,7 +30,7 @@ WRONG_HINT = 1e-3  # the odds of a pose just outside a prior's region
 _FOLLOWED_NATS = 2.5  # enough to win every tie, and too little to outweigh a better fit
 _SHORTLIST, _MOST_TIES = 32, 400
 _ALIGN_POINTS = 160
-_MOST_LOOKS = 6
+MOST_LOOKS = 6
 
 
 def in_map(place: PreparedMap, scan: LevelledScan, T_local_level: Floats) -> Floats:
@@ -39,6 +40,13 @@ def in_map(place: PreparedMap, scan: LevelledScan, T_local_level: Floats) -> Flo
     return T_map_base
 
 
+class Followed(NamedTuple):
+    """What a tracker knows already. Poses in the region where it expects the robot start ahead of all others."""
+
+    expected: Prior
+    T_local_lidar: Floats  # (n, 4, 4) its own best poses there
+
+
 @dataclass
 class Inquiry:
     place: PreparedMap
@@ -46,12 +54,11 @@ class Inquiry:
     tolerance: Tolerance
     clock: Stopwatch
     trace: Trace | None = None
-    most_looks: int = _MOST_LOOKS
+    most_looks: int = MOST_LOOKS
     effort: float = 1.0  # less for a small region in which the robot is nearly sure to be
     fewest_misses: float = 1.0  # the share of the probes that the best pose so far has missed
 
-    def run(self, scan: LevelledScan, T_local_lidar: Floats | None = None) -> Standing:
-        """A pose that a tracker has followed so far starts ahead of all others."""
+    def run(self, scan: LevelledScan, followed: Followed | None = None) -> Standing:
         standing, looks = None, 0
         for odds, make_region in self._ways(scan):
             region = make_region(standing) if standing is None or self._is_worth(odds, standing) else None
@@ -66,9 +73,11 @@ class Inquiry:
         if standing is None:
             where = "on the map" if self.prior is None else "near the hint"
             raise ScanError(f"the scan fits nowhere {where}, not even roughly; are both in metres?")
-        if T_local_lidar is not None:
-            poses = np.concatenate([[T_local_lidar @ rigid(standing.scan.R_level_lidar.T)], standing.T_local_level])
-            log_prior = np.append(_FOLLOWED_NATS, standing.log_prior)
+        if followed is not None:
+            known = followed.T_local_lidar @ rigid(standing.scan.R_level_lidar.T)
+            poses = np.concatenate([known, standing.T_local_level])
+            log_prior = np.append(np.zeros(len(known)), standing.log_prior)
+            log_prior += _FOLLOWED_NATS * followed.expected.allows(in_map(self.place, standing.scan, poses))
             standing = replace(screen(self.place, standing.scan, poses, log_prior), complete=standing.complete)
         standing = run_contest(self.place, standing, self.tolerance, self.clock)
         self.clock.lap("verify")

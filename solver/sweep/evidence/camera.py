@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from solver.arrays import Bools, Floats
+from solver.stopwatch import Stopwatch
 from solver.sweep.evidence.contest import Standing
 from solver.sweep.evidence.paths import seen_near
 from solver.sweep.kernels.cells import CellTable
@@ -37,10 +38,10 @@ _Hit = tuple[Vector, Vector, int]  # place in voxels, normal, and one of:
 _SKY, _FLAT, _ROUGH = range(3)
 
 
-def consult_camera(place: PreparedMap, standing: Standing) -> Standing:
+def consult_camera(place: PreparedMap, standing: Standing, clock: Stopwatch) -> Standing:
     """The standing, with the odds among its contenders changed if the frame clearly shows one of them."""
     camera, count = standing.scan.scan.camera, int(np.count_nonzero(standing.log_odds > _CONTENDER))
-    if camera is None or not 1 < count <= _MOST_CONTENDERS or standing.elsewhere > 0:
+    if camera is None or not 1 < count <= _MOST_CONTENDERS or standing.elsewhere > 0 or clock.late:
         return standing
     samples = sample_frame(camera)
     if samples is None:

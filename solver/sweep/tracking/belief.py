@@ -77,7 +77,7 @@ class Belief:
 
     def holds(self, T_local_first: Floats, T_local_other: Floats, tolerance: Tolerance) -> bool:
         metres, radians = separations(self.T_rival_first @ T_local_first, T_local_other[None])
-        return bool(((metres < tolerance.translation_m) & (np.degrees(radians) < tolerance.rotation_deg)).any())
+        return self.complete and bool(((metres < tolerance.translation_m) & (np.degrees(radians) < tolerance.rotation_deg)).any())
 
     def weighed(
         self, place: PreparedMap, scan: LevelledScan, T_local_lidar: Floats, tolerance: Tolerance

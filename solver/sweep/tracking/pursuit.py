@@ -1,6 +1,7 @@
 """What to do with each sweep: follow the robot, weigh the rivals, and search only when the sweep calls for it."""
 
 import math
+from contextlib import suppress
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from solver.sweep.alignment.motion import steadied
 from solver.sweep.evidence.camera import consult_camera
 from solver.sweep.evidence.contest import Standing
 from solver.sweep.evidence.likelihood import log_foreign, support_of
-from solver.sweep.inquiry import WRONG_HINT, Inquiry
+from solver.sweep.inquiry import MOST_LOOKS, WRONG_HINT, Followed, Inquiry
 from solver.sweep.maps.prepared import PreparedMap
 from solver.sweep.scans.levelled import level
 from solver.sweep.tracking.belief import Belief
@@ -46,7 +47,8 @@ class Pursuit:
     def update(self, scan: Scan, clock: Stopwatch) -> None:
         """Raises `ScanError` for a sweep that cannot be used, and changes nothing then."""
         if self.belief is None:
-            self._adopt(scan, self._search(scan, self._prior, clock))
+            standing = Inquiry(self.place, self._prior, self.tolerance, clock).run(level(scan, self.place.voxel_m))
+            self._adopt(scan, consult_camera(self.place, standing, clock))
         else:
             self._carry_on(scan, clock)
         self.predictor.advance(scan)
@@ -86,8 +88,10 @@ class Pursuit:
         if best is not None and self._is_usual(best):
             self._accept(best)
             self._resolve(scan, clock)
-        elif was_found or self._is_due(patience=1):
-            self._look_again(scan, predicted, best, clock)
+        elif best is not None:
+            self._recover(scan, predicted, best, clock)
+        elif self._is_due(patience=1):
+            self._look_again(scan, clock)
         if was_found and self.fix is not None and self._is_near(predicted, before.moved(habit)):
             self.predictor.learn(scan, inverse(before.T_local_lidar) @ self.track.T_local_lidar, self.fix.twist)
 
@@ -129,7 +133,7 @@ class Pursuit:
         ):
             return
         if self.belief.may_lack_the_robot and self._is_due(patience=4):
-            self._look_again(scan, None, None, clock)
+            self._look_again(scan, clock)
         if (
             self._unweighed
             and self.belief.complete
@@ -146,65 +150,63 @@ class Pursuit:
             self.track, self._unweighed, self._since = self.track._replace(T_local_lidar=T_local_lidar), 0, np.eye(4)
             clock.lap("verify")
 
-    def _look_again(self, scan: Scan, predicted: Track | None, followed: Fix | None, clock: Stopwatch) -> None:
-        """First where the prediction allows, then everywhere."""
+    def _recover(self, scan: Scan, predicted: Track, followed: Fix, clock: Stopwatch) -> None:
+        """After a sweep that fits worse than usual: looks where the prediction allows, and then everywhere."""
         assert self.belief is not None
-        try:
-            if predicted is not None and followed is not None and self._found_nearby(scan, predicted, clock):
-                return
-            standing = self._search(scan, None, clock, followed if self.belief.is_settled else None)
-        except ScanError:  # nothing fits even roughly
-            standing = None
-        if (
-            standing is None
-            or (
-                standing.elsewhere > 0
-                and standing.foreign > standing.twin
-                and self.fix is None
-                and not self._is_track(standing, followed)
-            )
-            or (
-                self.fix is not None
-                and self.belief.complete
-                and self.belief.holds(self.track.T_local_lidar, standing.T_local_lidar, self.tolerance)
-            )
-        ):
+        metres, radians = predicted.sigmas()
+        T_map_base, _ = predicted.of_base(self.place, scan.T_base_lidar)
+        expected = Prior.at(T_map_base, min(2 + 4 * metres, 30), min(30 + math.degrees(5 * radians), 180))
+        fixes = [followed]
+        if metres > self.place.voxel_m / 3 or radians > 0.03:  # more than the alignment has covered
+            sample = levelled_by(self.place, scan, predicted.T_local_lidar, self.up, SAMPLED_RETURNS)
+            with suppress(ScanError):
+                near = Inquiry(self.place, expected, self.tolerance, clock, most_looks=1, effort=0.2).run(sample)
+                fixes.append(self._fix_at(scan, near))
+                if near.log_odds[1:].max(initial=-np.inf) < -3 and self._is_usual(fixes[-1]):
+                    self._accept(fixes[-1])
+                    return
+        if not self.belief.is_settled:
+            self._look_again(scan, clock)
+            return
+        known = Followed(expected, np.array([each.track.T_local_lidar for each in fixes]))
+        standing = self._search(scan, clock, known)
+        borne_out = [each for each in fixes if standing is not None and self._is_best_of(standing, each)]
+        if borne_out:
+            self._accept(borne_out[0])
+            self._usual = max(self._usual, borne_out[0].misfit - _SURPRISE / 2)
+        else:
+            self._consider(scan, standing)
+
+    def _look_again(self, scan: Scan, clock: Stopwatch) -> None:
+        self._consider(scan, self._search(scan, clock))
+
+    def _consider(self, scan: Scan, standing: Standing | None) -> None:
+        """Starts afresh from a search, unless it has found nothing, or nothing new."""
+        assert self.belief is not None
+        if standing is None:
+            is_futile = True
+        elif self.fix is None:
+            is_futile = standing.elsewhere > 0 and standing.foreign > standing.twin
+        else:
+            is_futile = self.belief.holds(self.track.T_local_lidar, standing.T_local_lidar, self.tolerance)
+        if standing is None or is_futile:
             self._unsearched, self._failures = 0, self._failures + 1
-        elif followed is not None and self.belief.is_settled and self._is_track(standing, followed):
-            self._accept(followed)
-            self._usual = max(self._usual, followed.misfit - _SURPRISE / 2)
         else:
             self._adopt(scan, standing)
 
-    def _is_track(self, standing: Standing, followed: Fix | None) -> bool:
-        if followed is None or self._is_foreign(followed):
-            return False
-        step = step_of(inverse(followed.track.T_local_lidar) @ standing.T_local_lidar)
-        return math.hypot(*step[:3]) < self.tolerance.translation_m / 2 and math.hypot(*step[3:]) < 0.05
+    def _is_best_of(self, standing: Standing, found: Fix) -> bool:
+        step = step_of(inverse(found.track.T_local_lidar) @ standing.T_local_lidar)
+        is_same = math.hypot(*step[:3]) < self.tolerance.translation_m / 2 and math.hypot(*step[3:]) < 0.05
+        return is_same and not self._is_foreign(found)
 
-    def _found_nearby(self, scan: Scan, predicted: Track, clock: Stopwatch) -> bool:
+    def _search(self, scan: Scan, clock: Stopwatch, followed: Followed | None = None) -> Standing | None:
+        """Of the whole map. Once the robot has been found, the frames of map and sweep are not in doubt."""
         assert self.belief is not None
-        metres, radians = predicted.sigmas()
-        if metres < self.place.voxel_m / 3 and radians < 0.03:  # the alignment has covered that much
-            return False
-        T_map_base, _ = predicted.of_base(self.place, scan.T_base_lidar)
-        near = Prior.at(T_map_base, min(2 + 4 * metres, 30), min(30 + math.degrees(5 * radians), 180))
-        sample = levelled_by(self.place, scan, predicted.T_local_lidar, self.up, SAMPLED_RETURNS)
-        standing = Inquiry(self.place, near, self.tolerance, clock, most_looks=1, effort=0.2).run(sample)
-        found = self._fix_at(scan, standing)
-        is_alone = len(standing.log_odds) == 1 or standing.log_odds[1] < -3
-        if is_alone and self._is_usual(found):
-            self._accept(found)
-        return self.fix is not None
-
-    def _search(self, scan: Scan, prior: Prior | None, clock: Stopwatch, followed: Fix | None = None) -> Standing:
-        was_sure = self.belief is not None and self.belief.is_settled
-        known = None if followed is None else followed.track.T_local_lidar
-        inquiry = Inquiry(self.place, prior, self.tolerance, clock, **({"most_looks": 2} if was_sure else {}))
-        standing = inquiry.run(level(scan, self.place.voxel_m), known)
-        if not clock.late:
-            standing = consult_camera(self.place, standing)
-        return standing
+        inquiry = Inquiry(self.place, None, self.tolerance, clock, most_looks=2 if self.belief.is_settled else MOST_LOOKS)
+        try:
+            return consult_camera(self.place, inquiry.run(level(scan, self.place.voxel_m), followed), clock)
+        except ScanError:  # nothing fits even roughly
+            return None
 
     def _fix_at(self, scan: Scan, standing: Standing) -> Fix:
         T_local_lidar = standing.T_local_lidar
