@@ -7,28 +7,15 @@ from pathlib import Path
 
 SAMPLE_DATA = Path(__file__).parents[2] / "sample_data"
 
-LIST_UNUSED_KERNELS = """
-import gc
-from numba.core.dispatcher import Dispatcher
-from solver.runner.warmup import compile_all
-
-compile_all()
-compiled = [each for each in gc.get_objects() if isinstance(each, Dispatcher)]
-inside_others = {name for each in compiled for name in each.py_func.__code__.co_names}  # cached with their callers
-kernels = [each for each in compiled if each.stats.cache_path and each.__name__ not in inside_others]
-assert kernels
-print(*(each.__name__ for each in kernels if not each.signatures))
-"""
-
 
 def run(*arguments, **environment):
     command = [sys.executable, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, check=True, env=os.environ | environment).stdout
 
 
-def test_compiling_ahead_covers_every_kernel():
+def test_compiling_ahead_covers_every_kernel_for_every_input():
     """One that is left out would be compiled at each start of the container, inside the time budget."""
-    assert run("-c", LIST_UNUSED_KERNELS).split() == []
+    assert run(Path(__file__).with_name("after_warm_up.py")).splitlines() == []
 
 
 def test_real_answers_do_not_depend_on_the_workers(tmp_path):
