@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from solver.errors import SolverError
     from solver.localizer import Localizer
     from solver.loss import Tolerance
+    from solver.map_cache import MapCache
     from solver.prior import Prior
     from solver.result import Evidence, Hypothesis, Result, Status
     from solver.scan import BeamPattern, Scan
@@ -19,6 +20,7 @@ __all__ = [
     "Evidence",
     "Hypothesis",
     "Localizer",
+    "MapCache",
     "Prior",
     "Result",
     "Scan",
@@ -33,6 +35,7 @@ _MODULES = {
     "errors": ("SolverError",),
     "localizer": ("Localizer",),
     "loss": ("Tolerance",),
+    "map_cache": ("MapCache",),
     "prior": ("Prior",),
     "result": ("Evidence", "Hypothesis", "Result", "Status"),
     "scan": ("BeamPattern", "Scan"),

@@ -1,5 +1,7 @@
 """The `sweep` method: try every place and heading, keep all that fit, and let precise evidence choose."""
 
+from typing import Self
+
 import numpy as np
 
 from solver.arrays import Floats
@@ -12,7 +14,7 @@ from solver.stopwatch import Stopwatch
 from solver.sweep.answer import answer
 from solver.sweep.evidence.camera import consult_camera
 from solver.sweep.inquiry import Inquiry, in_map
-from solver.sweep.maps.prepared import prepare_map
+from solver.sweep.maps.prepared import PreparedMap, prepare_map
 from solver.sweep.scans.levelled import checked, level
 
 
@@ -27,6 +29,13 @@ class Localizer:
 
     def __init__(self, points: MapPoints, up: Floats | None = None, memory_budget_bytes: int | None = None) -> None:
         self.place = prepare_map(points, up, memory_budget_bytes)
+
+    @classmethod
+    def of(cls, place: PreparedMap) -> Self:
+        """For a map that is prepared already, as a `MapCache` keeps it."""
+        localizer = cls.__new__(cls)
+        localizer.place = place
+        return localizer
 
     @property
     def constants(self) -> dict[str, Measured]:

@@ -70,6 +70,7 @@ Examples:
 @options.method_option
 @options.map_up_option
 @options.memory_budget_option
+@options.map_cache_option
 @click.pass_context
 def locate(
     ctx: click.Context,

@@ -147,6 +147,9 @@ memory_budget_option = click.option(
     show_envvar=True,
     help="Memory for the whole process, such as 700M. By default the container's limit, or the free memory.",
 )
+map_cache_option = click.option(
+    "--map-cache", type=PATH, metavar="DIR", help="Keep the prepared map in this folder, so that the next run is quick."
+)
 topic_option = click.option("--topic", metavar="TOPIC", help="The LiDAR's, if the bag has several.")
 odometry_option = click.option("--odometry", metavar="TOPIC", help="The odometry's, if the bag has several.")
 imu_option = click.option("--imu", metavar="TOPIC", help="The IMU's, if the bag has several.")

@@ -41,6 +41,7 @@ class RosCommand(click.Command):
 @options.tolerance_option
 @options.map_up_option
 @options.memory_budget_option
+@options.map_cache_option
 @click.pass_context
 def ros(
     ctx: click.Context,

@@ -68,6 +68,7 @@ Examples:
     help="Time for the whole process.",
 )
 @options.memory_budget_option
+@options.map_cache_option
 @click.pass_context
 def solve(
     ctx: click.Context,

@@ -58,6 +58,7 @@ no_odometry_option = click.option("--no-odometry", is_flag=True, help="Ignore th
 @click.option("--report", is_flag=True, help=f"Also write {REPORT_FILE}, a page that shows the drive.")
 @options.map_up_option
 @options.memory_budget_option
+@options.map_cache_option
 @click.pass_context
 def track(
     ctx: click.Context,

@@ -19,6 +19,7 @@ class Listing(NamedTuple):
     class_name: str
     has_kernels: bool = False  # they are compiled before the map is prepared
     thins_map: bool = False  # a smaller memory budget makes it quicker, so a short time budget lowers that too
+    is_cached: bool = False  # a `MapCache` can keep its map
     uses_camera: bool = True  # a benchmark renders frames only if one of its methods looks at them
     takes_hints: bool = False  # its `locate` takes a `prior` and a `tolerance`
     drive_module: str | None = None  # has a `locate_start(method, steps, time_limit_s)`; without one, no Track B
@@ -27,7 +28,13 @@ class Listing(NamedTuple):
 DEFAULT_METHOD = "sweep"
 METHODS = {
     "sweep": Listing(
-        "solver", "Localizer", has_kernels=True, thins_map=True, takes_hints=True, drive_module="solver.first_step"
+        "solver",
+        "Localizer",
+        has_kernels=True,
+        thins_map=True,
+        is_cached=True,
+        takes_hints=True,
+        drive_module="solver.first_step",
     ),
     "baseline": Listing("solver.reference", "Baseline", uses_camera=False),
     "bands": Listing("solver.reference", "Bands", uses_camera=False),

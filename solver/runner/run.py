@@ -5,13 +5,16 @@ import math
 import time
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from threading import Event
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
 from io_schema.clouds import Cloud, open_cloud
 from io_schema.errors import InputError
 from io_schema.layout import Dataset, Scenario
+from solver.arrays import Floats
 from solver.errors import BudgetError, MapError, SolverError
 from solver.result import Measured, Method
 from solver.runner.answers import failed, to_prediction
@@ -22,10 +25,14 @@ from solver.runner.pace import map_bytes_in_time
 from solver.runner.schedule import Attempt, Schedule
 from solver.runner.solving import solve_scenario
 
+if TYPE_CHECKING:
+    from solver.localizer import Localizer
+
 DEFAULT_TIME_BUDGET_S = 6 * 3600.0  # a million ordinary scans
 # Python, the libraries, the kernels and one worker. It is not measured at run time, so that equal budgets leave the
 # map equal room and give equal answers.
 PROGRAM_BYTES = 230 * MEGABYTE
+FREE_MEMORY_DRIFT = 0.1  # a share by which the free memory may differ between runs without outdating a cached map
 
 log = logging.getLogger("solver")
 
@@ -39,6 +46,11 @@ class Settings:
     map_up: tuple[float, float, float] | None = None
     time_budget_s: float = DEFAULT_TIME_BUDGET_S
     memory_budget_bytes: int | None = None  # by default, the container's limit or the free memory
+    map_cache: Path | None = None  # a folder
+
+    def __post_init__(self) -> None:
+        if self.map_cache is not None and not METHODS[self.method].is_cached:
+            raise SolverError(f"the method {self.method} has no map cache")
 
 
 class Run:
@@ -81,14 +93,17 @@ class Run:
 
     def prepare(self) -> Method:
         cloud = open_cloud(self.dataset.map)  # before compiling, so that a bad map is refused at once
-        self.map_points = cloud.count
+        if self.settings.map_cache is None:  # counting a text file takes as long as reading it
+            self.map_points = cloud.count
         if available_memory_bytes() < PROGRAM_BYTES:  # measuring what the map needs would get the process killed
             raise self._too_little_memory(0)
         self._phase_starts["kernels"] = time.monotonic()
         compile_method(self.settings.method)
         self._phase_starts["map"] = time.monotonic()
+        up = None if self.settings.map_up is None else np.array(self.settings.map_up)
         try:
-            method = self._build(cloud)
+            folder = self.settings.map_cache
+            method = self._build(cloud, up)[0] if folder is None else self._through_cache(folder, cloud, up)
         except BudgetError as error:
             raise self._too_little_memory(error.needed_bytes) from error
         except MapError as error:
@@ -98,19 +113,35 @@ class Run:
         self.constants = method.constants
         return method
 
-    def _build(self, cloud: Cloud) -> Method:
-        up = None if self.settings.map_up is None else np.array(self.settings.map_up)
+    @property
+    def _room_bytes(self) -> int:
+        return max(self.memory_budget_bytes - PROGRAM_BYTES, 1)
+
+    def _through_cache(self, folder: Path, cloud: Cloud, up: Floats | None) -> Method:
+        from solver.map_cache.folder import Entry, point_count
+
+        entry, is_given = Entry(folder, cloud, up), self.memory_budget_bytes == self.settings.memory_budget_bytes
+        if kept := entry.read(self._room_bytes, slack=0.0 if is_given else FREE_MEMORY_DRIFT):
+            self.map_points = point_count(kept)
+            return kept
+        self.map_points = cloud.count
+        method, budget_bytes = self._build(cloud, up)
+        entry.write(cast("Localizer", method), budget_bytes)
+        return method
+
+    def _build(self, cloud: Cloud, up: Floats | None) -> tuple[Method, int]:
+        """The method, and the memory budget that its map was given."""
         build = partial(load_method(self.settings.method), cloud, up=up)
-        room_bytes = self.memory_budget_bytes - PROGRAM_BYTES
         left_s = self.started + self.settings.time_budget_s - time.monotonic()
         timely_bytes = map_bytes_in_time(cloud.count, left_s) if METHODS[self.settings.method].thins_map else math.inf
+        budget_bytes = max(int(min(self._room_bytes, timely_bytes)), 1)
         try:
-            return build(memory_budget_bytes=max(int(min(room_bytes, timely_bytes)), 1))
+            return build(memory_budget_bytes=budget_bytes), budget_bytes
         except BudgetError as error:
-            if error.needed_bytes > room_bytes:
+            if error.needed_bytes > self._room_bytes:
                 raise
-            least_bytes = math.ceil(error.needed_bytes)  # only time is short: the thinnest map is the best hope
-        return build(memory_budget_bytes=least_bytes)
+            budget_bytes = math.ceil(error.needed_bytes)  # only time is short: the thinnest map is the best hope
+        return build(memory_budget_bytes=budget_bytes), budget_bytes
 
     def _too_little_memory(self, map_bytes: float) -> BudgetError:
         needed_bytes = PROGRAM_BYTES + map_bytes
