@@ -6,7 +6,7 @@ from scipy.optimize import least_squares
 from simulations import HALL_M, degrees_between, gaps_m, in_map, off_the_walls_m, simulated, simulated_hall
 
 from solver.geometry import moved
-from solver.lab.simulate import SimulationError
+from solver.lab.simulate import Simulation, SimulationError
 from solver.lab.simulate.journey import steady
 
 
@@ -34,6 +34,38 @@ def test_the_robot_stands_in_the_missing_part_too():
     simulation = simulated_hall("missing_part", "nonrepeating")
     positions = [simulation.sample(index).T_map_base[:3, 3] for index in range(20)]
     assert 0.1 < np.mean(gaps_m(simulation.map_points(), positions) > 1.5) < 0.7
+
+
+@pytest.mark.parametrize("more", [(), ("any_axes",)])
+def test_a_height_band_is_level_in_any_frame(more):
+    simulation = simulated_hall("height_band", *more)
+    heights_m = moved(np.linalg.inv(simulation.world.T_map_world), simulation.map_points())[:, 2]
+    np.testing.assert_allclose([heights_m.min(), heights_m.max()], [0.3, 2.2], atol=0.01)
+
+
+def test_surfaces_are_lost_whole_and_never_the_ground():
+    world, sides = simulated_hall().world, []
+    for seed in range(20):
+        points = Simulation(world, seed, ["lost_surfaces"]).map_points()
+        counts = [np.isclose(points, side).sum(axis=0) for side in (0, HALL_M)]
+        sides.append(np.ravel(counts / (100 * HALL_M.prod() / HALL_M)))
+    floors, others = np.array(sides)[:, 2], np.delete(sides, 2, axis=1)
+    assert floors.min() > 0.9
+    assert ((others < 0.01) | (others > 0.9)).all()
+    assert np.mean(others < 0.01) == pytest.approx(0.3, abs=0.12)
+
+
+def test_holes_are_as_wide_as_stated_and_leave_the_rest():
+    whole, holed = simulated_hall().map_points(), simulated_hall("holes").map_points()
+    gaps = gaps_m(holed, whole)
+    assert 1.4 < gaps.max() < 3
+    assert 0.6 < np.mean(gaps == 0) == len(holed) / len(whole) < 0.85
+
+
+@pytest.mark.parametrize("condition", ["height_band", "lost_surfaces", "holes"])
+def test_the_robot_sees_what_the_map_lacks(condition):
+    whole, gappy = (simulated("room_l", *conditions).sample(0, camera=False) for conditions in ([], [condition]))
+    np.testing.assert_array_equal(whole.scan.points, gappy.scan.points)
 
 
 def test_any_axes_turn_the_map_and_the_truth_but_not_the_scan():

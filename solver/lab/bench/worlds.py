@@ -17,6 +17,9 @@ SUITES = {
         *(f"{world}+stations+changed" for world in ("garage", "street")),
         *(f"{world}+thin_part" for world in ("atrium", "corridor_loop", "hotel", "twin_rooms")),
         *(f"{world}+missing_part" for world in ("corridor_loop", "garage", "hotel")),
+        *(f"{world}+height_band" for world in ("apartment", "garage", "office", "warehouse_small")),
+        *(f"{world}+lost_surfaces" for world in ("hotel", "office", "street", "warehouse_small")),
+        *(f"{world}+holes" for world in ("corridor_loop", "garage", "hotel", "office")),
     ),
     "rigs": (
         *(f"{world}+moving" for world in ("lab", "street")),

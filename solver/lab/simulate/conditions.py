@@ -56,6 +56,9 @@ class Settings:
     surveyor: Surveyor | None = None  # without one, the map is complete and even
     thin_part: bool = False
     missing_part: bool = False
+    height_band: bool = False
+    lost_surfaces: bool = False
+    holes: bool = False
     any_axes: bool = False
 
 
@@ -76,6 +79,9 @@ _CHANGES: dict[str, tuple[str, dict[str, Any]]] = {
     "stations": ("the map is merged from 2 to 12 tripod stations, and not thinned", {"surveyor": ON_A_TRIPOD}),
     "thin_part": ("nearly half of the place is mapped ten times more thinly", {"thin_part": True}),
     "missing_part": ("nearly half of the place is not mapped, and the robot may be there", {"missing_part": True}),
+    "height_band": ("the map is cropped to between 0.3 and 2.2 m above the ground", {"height_band": True}),
+    "lost_surfaces": ("three in ten walls and things are not in the map, as if of glass", {"lost_surfaces": True}),
+    "holes": ("round holes, 3 m across, are scattered all over the map", {"holes": True}),
     "any_axes": ("the map's axes point anywhere", {"any_axes": True}),
     "moving": ("swept at up to 2 m/s and 40 degrees a second", {"speed_m_s": (0.5, 2.0), "turn_deg_s": 40.0}),
     "speeding": ("swept at 15 m/s", {"speed_m_s": (15.0, 15.0), "turn_deg_s": 10.0}),

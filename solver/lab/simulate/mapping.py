@@ -1,4 +1,4 @@
-"""Two ways to a map, and gaps in it. Both draw fresh points from the triangles, never from a scan's."""
+"""Two ways to a map. Both draw fresh points from the triangles, never from a scan's."""
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -13,7 +13,6 @@ from solver.lab.simulate.world import World
 
 MOST_POINTS = 200_000_000  # 4.8 GB in float64
 PIECE_POINTS = 1 << 15  # the temporaries stay in the processor's cache
-GAP_SHARE = 0.45  # of the map's points, that lie beyond the edge of a gap
 
 
 def sample_surfaces(world: World, rng: np.random.Generator) -> Floats:
@@ -44,11 +43,3 @@ def survey(world: World, surveyor: Surveyor, rng: np.random.Generator) -> Floats
         returns = sweep(caster, surveyor.lidar, T_world_lidar, surveyor.range_noise_m, rng)
         sweeps.append(moved(world.T_map_world @ T_world_lidar @ error, returns.points))
     return np.concatenate(sweeps)
-
-
-def with_gap(points: Floats, world: World, kept_share: float, rng: np.random.Generator) -> Floats:
-    """The map, with only `kept_share` of its points left beyond a random upright plane."""
-    bearing = rng.uniform(0, 2 * np.pi)
-    across_m = points @ (world.T_map_world[:3, :3] @ [np.cos(bearing), np.sin(bearing), 0])
-    before = across_m < np.quantile(across_m, 1 - GAP_SHARE)
-    return np.asarray(points[before | (rng.random(len(points)) < kept_share)])

@@ -12,9 +12,10 @@ from solver.arrays import Floats
 from solver.geometry import UP, rigid
 from solver.lab.simulate.changes import changed
 from solver.lab.simulate.conditions import SimulationError, settings_for
+from solver.lab.simulate.gaps import with_gap, with_holes, with_lost_surfaces, within_band
 from solver.lab.simulate.journey import Journey, roll, steady
 from solver.lab.simulate.lidar import SWEEP_S
-from solver.lab.simulate.mapping import sample_surfaces, survey, with_gap
+from solver.lab.simulate.mapping import sample_surfaces, survey
 from solver.lab.simulate.mirrors import with_mirrors
 from solver.lab.simulate.rig import Rig
 from solver.lab.simulate.standing import Ground, random_lean
@@ -74,12 +75,16 @@ class Simulation:
     def map_points(self) -> Floats:
         """(n, 3) float64, in the map's frame."""
         settings, world, rng = self._settings, self.world.unpainted(), self._rng(Stream.MAP)
+        if settings.lost_surfaces:
+            world = with_lost_surfaces(world, self._rng(Stream.GAPS, 2))
         points = survey(world, settings.surveyor, rng) if settings.surveyor else sample_surfaces(world, rng)
         if settings.thin_part:
             points = with_gap(points, world, THIN_SHARE, self._rng(Stream.GAPS, 0))
         if settings.missing_part:
             points = with_gap(points, world, 0, self._rng(Stream.GAPS, 1))
-        return points
+        if settings.holes:
+            points = with_holes(points, world, self._rng(Stream.GAPS, 3))
+        return within_band(points, world) if settings.height_band else points
 
     def sample(self, index: int, *, camera: bool = True) -> Sample:
         """The same index always gives the same scan. The truth of a moving sweep is the pose at its middle."""
