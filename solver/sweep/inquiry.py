@@ -27,7 +27,7 @@ from solver.sweep.search.suppression import distinct
 from solver.sweep.search.sweep import propose
 
 WRONG_HINT = 1e-3  # the odds of a pose just outside a prior's region
-_FOLLOWED_NATS = 2.5  # enough to win every tie, and too little to outweigh a better fit
+FOLLOWED_NATS = 2.5  # enough to win every tie, and too little to outweigh a better fit
 _SHORTLIST, _MOST_TIES = 32, 400
 _ALIGN_POINTS = 160
 MOST_LOOKS = 6
@@ -77,7 +77,7 @@ class Inquiry:
             known = followed.T_local_lidar @ rigid(standing.scan.R_level_lidar.T)
             poses = np.concatenate([known, standing.T_local_level])
             log_prior = np.append(np.zeros(len(known)), standing.log_prior)
-            log_prior += _FOLLOWED_NATS * followed.expected.allows(in_map(self.place, standing.scan, poses))
+            log_prior += FOLLOWED_NATS * followed.expected.allows(in_map(self.place, standing.scan, poses))
             standing = replace(screen(self.place, standing.scan, poses, log_prior), complete=standing.complete)
         standing = run_contest(self.place, standing, self.tolerance, self.clock)
         self.clock.lap("verify")

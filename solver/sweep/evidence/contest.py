@@ -18,6 +18,7 @@ from solver.sweep.scans.levelled import LevelledScan
 from solver.sweep.scans.silence import silent_beams
 from solver.sweep.search.suppression import distinct
 
+CONFIDENT_PROBABILITY = 0.99
 NEGLIGIBLE = 0.002  # a probability that is not worth more work
 FIRST_BEAMS, _LATER_BEAMS = 320, (1500, 6000)
 PATHS_PER_ROUND = 16_000  # summed over the poses; the ends of ten times as many are judged
@@ -51,6 +52,11 @@ class Standing:
         """Of the best pose."""
         T: Floats = self.T_local_level[0] @ rigid(self.scan.R_level_lidar)
         return T
+
+    def is_clear(self, head_start: float = 0.0) -> bool:
+        """Whether the best pose would be confident without these nats."""
+        against = np.logaddexp.reduce(np.append(self.log_odds[1:] + head_start, self.elsewhere))
+        return self.complete and bool(against < np.log(1 - CONFIDENT_PROBABILITY))
 
     def best_first(self) -> "Standing":
         order = np.argsort(-self.log_odds, kind="stable")

@@ -1,4 +1,4 @@
-"""From a found to an answer: probabilities, the pose of least expected loss, and a status."""
+"""From odds to an answer: probabilities, the pose of least expected loss, and a status."""
 
 import math
 from typing import NamedTuple
@@ -9,9 +9,8 @@ from solver.arrays import Floats, Ints
 from solver.geometry import separations
 from solver.loss import PoseError, Tolerance
 from solver.result import Evidence, Status
-from solver.sweep.evidence.contest import contenders
+from solver.sweep.evidence.contest import CONFIDENT_PROBABILITY, contenders
 
-CONFIDENT_PROBABILITY = 0.99
 CONTRADICTED = -3.0  # a pose with a higher log-likelihood has nothing against it but a fluke
 
 

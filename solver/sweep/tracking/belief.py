@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from solver.arrays import Bools, Floats
-from solver.geometry import inverse, moved, orthonormalized, rigid, separations
-from solver.loss import Tolerance
+from solver.geometry import inverse, moved, orthonormalized, rigid
+from solver.loss import Tolerance, pose_error
 from solver.sweep.alignment.align import align
 from solver.sweep.alignment.matching import learn_noise
 from solver.sweep.evidence.beams import THROUGH, UNSURE, Beams, judge_ends
@@ -47,7 +47,7 @@ class Belief:
         count, poses = contenders(standing.log_odds), standing.T_local_level
         tallies = standing.tallies[:count]
         seen = empty_table(_REMEMBERED_SPOTS if count > 1 or standing.elsewhere > np.log(NEGLIGIBLE) else 0)
-        _are_new(seen, moved(poses[0], standing.scan.points[: int(tallies[0, BEAMS])]), place.voxel_m)
+        _are_new(seen, moved(poses[0], standing.scan.points[: int(tallies[0, BEAMS])]), _spot_m(place))
         log_prior = standing.log_odds[:count] - log_likelihood(tallies)
         figures = log_prior, tallies, standing.support, standing.foreign, standing.twin, standing.complete
         return cls(
@@ -76,8 +76,8 @@ class Belief:
         return not self.complete or bool(is_contradicted and self.elsewhere > np.log(NEGLIGIBLE))
 
     def holds(self, T_local_first: Floats, T_local_other: Floats, tolerance: Tolerance) -> bool:
-        metres, radians = separations(self.T_rival_first @ T_local_first, T_local_other[None])
-        return self.complete and bool(((metres < tolerance.translation_m) & (np.degrees(radians) < tolerance.rotation_deg)).any())
+        errors = pose_error(self.T_rival_first @ T_local_first, T_local_other)
+        return self.complete and bool(errors.within(tolerance).any())
 
     def weighed(
         self, place: PreparedMap, scan: LevelledScan, T_local_lidar: Floats, tolerance: Tolerance
@@ -85,7 +85,7 @@ class Belief:
         """With the spots of this sweep that no earlier one showed. Also returns the new first pose."""
         T_lidar_level = rigid(scan.R_level_lidar.T)
         poses = self.T_rival_first @ T_local_lidar @ T_lidar_level
-        new = np.flatnonzero(_are_new(self.seen, moved(self.T_seen_first @ poses[0], scan.points), place.voxel_m))[
+        new = np.flatnonzero(_are_new(self.seen, moved(self.T_seen_first @ poses[0], scan.points), _spot_m(place)))[
             :_NEW_BEAMS
         ]
         if len(new) == 0:
@@ -101,7 +101,7 @@ class Belief:
         rival, beam = np.nonzero(verdicts.kind == THROUGH)  # a thing that has gone is passed through again and again
         crossed = moved(T_seen_level, beams.ends[beam] * verdicts.reached[rival, beam, None])
         again = ~_are_new(
-            self.seen, crossed + (0, 0, 1e4), 2 * place.voxel_m
+            self.seen, crossed + (0, 0, 1e4), 4 * place.voxel_m
         )  # high up, to keep them apart from the returns
         verdicts.kind[rival[again], beam[again]] = UNSURE
         found = assessed(place, beams, poses, verdicts, scan.heights_m[0])
@@ -140,8 +140,16 @@ def _relative(poses: Floats) -> Floats:
     return orthonormalized(poses @ inverse(poses[0]))
 
 
-def _are_new(seen: CellTable, points: Floats, voxel_m: float) -> Bools:
-    """Notes the points' spots, and says which points lie in spots that were not noted before. A full table takes none."""
+def _spot_m(place: PreparedMap) -> float:
+    """Returns closer than this say the same, which on a plane they do for longer than among leaves."""
+    return place.voxel_m * (0.5 if place.is_rough else 2.0)
+
+
+def _are_new(seen: CellTable, points: Floats, spot_m: float) -> Bools:
+    """Notes the points' spots, and says which points lie in spots not noted before. A full table starts again."""
+    is_full = seen.used[0] + len(points) > len(seen.keys)
+    if is_full:
+        seen.slots[:], seen.used[0] = 0, 0
     known, labels = int(seen.used[0]), np.empty(len(points), np.int32)
-    label_points(seen, points, 0.5 / voxel_m, known + len(points) <= len(seen.keys), labels)
-    return labels >= known
+    label_points(seen, points, 1 / spot_m, len(points) <= len(seen.keys), labels)
+    return (labels >= known) & (not is_full)

@@ -2,12 +2,13 @@
 
 import math
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
 from solver.errors import ScanError
 from solver.geometry import adjoint, inverse, rigid, step_of
-from solver.loss import Tolerance
+from solver.loss import Tolerance, pose_error
 from solver.prior import Prior
 from solver.scan import Scan
 from solver.stopwatch import Stopwatch
@@ -16,7 +17,7 @@ from solver.sweep.alignment.motion import steadied
 from solver.sweep.evidence.camera import consult_camera
 from solver.sweep.evidence.contest import Standing
 from solver.sweep.evidence.likelihood import log_foreign, support_of
-from solver.sweep.inquiry import MOST_LOOKS, WRONG_HINT, Followed, Inquiry
+from solver.sweep.inquiry import FOLLOWED_NATS, MOST_LOOKS, WRONG_HINT, Followed, Inquiry
 from solver.sweep.maps.prepared import PreparedMap
 from solver.sweep.scans.levelled import level
 from solver.sweep.tracking.belief import Belief
@@ -35,6 +36,7 @@ class Pursuit:
         self.belief: Belief | None = None
         self.standing: Standing | None = None  # of the last search
         self.fix: Fix | None = None  # of the last sweep, unless the robot is lost
+        self.is_doubtful = False  # whether that sweep fitted so poorly that the robot may have been carried off
         self.track = Track(np.eye(4), np.eye(6))
         self.motion = Motion(np.eye(4), np.zeros((6, 6)))  # as predicted for the last sweep
         self._prior, self._eager = prior, eager
@@ -101,7 +103,7 @@ class Pursuit:
         return any(math.dist(at, each.T_local_lidar[:3, 3]) < 2 + 5 * each.sigmas()[0] for each in predictions)
 
     def _is_usual(self, found: Fix) -> bool:
-        return found.misfit < self._usual + _SURPRISE and not self._is_foreign(found)
+        return found.misfit < self._usual + _SURPRISE / (1 + self.is_doubtful) and not self._is_foreign(found)
 
     @staticmethod
     def _is_foreign(found: Fix) -> bool:
@@ -113,11 +115,12 @@ class Pursuit:
             log_foreign(found.found.tallies[0], support_of(found.beams, kind[0], kind[:0])) > -math.log(WRONG_HINT) / 2
         )
 
-    def _accept(self, found: Fix) -> None:
+    def _accept(self, found: Fix, allowed: float = _SURPRISE) -> None:
+        """A fit that is worse than usual by more than is `allowed` raises a doubt, which only time or a good fit ends."""
         self.fix, self.track, surprise = found, found.track, found.misfit - self._usual
-        self._usual += surprise * (
-            0.05 if surprise > 0 else 0.1
-        )  # a wrong track must not teach that poor fits are usual
+        self.is_doubtful = surprise > (_SURPRISE / 2 if self.is_doubtful else allowed)
+        # A wrong track must not teach that poor fits are usual, unless search after search finds nothing better.
+        self._usual += surprise * (0.25 if self.is_doubtful or surprise > _SURPRISE else 0.05 if surprise > 0 else 0.1)
 
     def _is_due(self, patience: float) -> bool:
         return self._unsearched >= (0.5 if self._eager else patience) * min(self._failures, _LONGEST_WAIT)
@@ -170,12 +173,10 @@ class Pursuit:
             return
         known = Followed(expected, np.array([each.track.T_local_lidar for each in fixes]))
         standing = self._search(scan, clock, known)
-        borne_out = [each for each in fixes if standing is not None and self._is_best_of(standing, each)]
-        if borne_out:
-            self._accept(borne_out[0])
-            self._usual = max(self._usual, borne_out[0].misfit - _SURPRISE / 2)
-        else:
+        if standing is None or not any(self._bears_out(standing, each) for each in fixes):
             self._consider(scan, standing)
+            return
+        self._accept(self._fix_at(scan, standing), _SURPRISE * (1.5 if standing.is_clear(FOLLOWED_NATS) else 1))
 
     def _look_again(self, scan: Scan, clock: Stopwatch) -> None:
         self._consider(scan, self._search(scan, clock))
@@ -188,28 +189,35 @@ class Pursuit:
         elif self.fix is None:
             is_futile = standing.elsewhere > 0 and standing.foreign > standing.twin
         else:
-            is_futile = self.belief.holds(self.track.T_local_lidar, standing.T_local_lidar, self.tolerance)
+            is_known = self.belief.holds(self.track.T_local_lidar, standing.T_local_lidar, self.tolerance)
+            is_futile = is_known and not standing.is_clear()
         if standing is None or is_futile:
             self._unsearched, self._failures = 0, self._failures + 1
         else:
             self._adopt(scan, standing)
 
-    def _is_best_of(self, standing: Standing, found: Fix) -> bool:
-        step = step_of(inverse(found.track.T_local_lidar) @ standing.T_local_lidar)
-        is_same = math.hypot(*step[:3]) < self.tolerance.translation_m / 2 and math.hypot(*step[3:]) < 0.05
-        return is_same and not self._is_foreign(found)
+    def _bears_out(self, standing: Standing, found: Fix) -> bool:
+        """Whether the search ends at the same pose. It may fit a smeared sweep there that the fix could not."""
+        is_same = bool(pose_error(found.track.T_local_lidar, standing.T_local_lidar).within(self.tolerance))
+        return is_same and (standing.foreign < 0 or not self._is_foreign(found))
 
     def _search(self, scan: Scan, clock: Stopwatch, followed: Followed | None = None) -> Standing | None:
         """Of the whole map. Once the robot has been found, the frames of map and sweep are not in doubt."""
         assert self.belief is not None
         inquiry = Inquiry(self.place, None, self.tolerance, clock, most_looks=2 if self.belief.is_settled else MOST_LOOKS)
+        up_in_lidar = None
+        if followed is not None and scan.gravity_in_base is None:  # even at a wrong place, a pose shows the tilt
+            up_in_lidar = self.up @ followed.T_local_lidar[-1, :3, :3]
+        levelled = level(scan, self.place.voxel_m, up_in_lidar=up_in_lidar)
         try:
-            return consult_camera(self.place, inquiry.run(level(scan, self.place.voxel_m), followed), clock)
+            return consult_camera(self.place, inquiry.run(levelled, followed), clock)
         except ScanError:  # nothing fits even roughly
             return None
 
     def _fix_at(self, scan: Scan, standing: Standing) -> Fix:
         T_local_lidar = standing.T_local_lidar
+        if scan.times_s is None:  # the search may have undone a motion that the fix knows nothing of
+            scan = replace(scan, points=standing.scan.returns @ standing.scan.R_level_lidar)
         sample = levelled_by(self.place, scan, T_local_lidar, self.up, SAMPLED_RETURNS)
         twist = adjoint(rigid(standing.scan.R_level_lidar.T)) @ standing.scan.twist * (scan.times_s is not None)
         return fix(self.place, sample, Track(T_local_lidar, JUST_FOUND), twist, self.noise, self._height_m)
@@ -219,10 +227,12 @@ class Pursuit:
         self.up = max((each.up for each in self.place.verticals), key=lambda up: float(up @ vertical))
         self.noise, self._height_m = standing.noise, standing.scan.heights_m[0]
         found = self._fix_at(scan, standing)
+        self._usual = found.misfit if self.belief is None else min(self._usual, found.misfit)
         self.standing, self.belief = standing, Belief.of(self.place, standing)
         is_lost = standing.foreign > 0 and self._is_foreign(found)
-        self.track, self.fix = found.track, None if is_lost else found
-        self._usual = found.misfit
+        self._accept(found)
+        if is_lost:
+            self.fix = None
         self._unsearched, self._unweighed, self._since = 0, 0, np.eye(4)
         self._failures = self._failures + 1 if is_lost or not standing.complete or standing.foreign > 0 else 0
         if found.twist is not None:
