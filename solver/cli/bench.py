@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from solver.cli import options
-from solver.lab.bench.contenders import SWITCHES, choose
+from solver.lab.bench.contenders import SWITCH_GROUPS, SWITCHES, choose
 from solver.runner.methods import DEFAULT_METHOD, METHODS
 
 if TYPE_CHECKING:
@@ -24,6 +24,7 @@ Examples:
   solver bench garage office -m sweep -m bands --count 20 --plot bench.png
   solver bench DATA -m sweep -m baseline --json
   solver bench lab street --switch candidates --switch heading
+  solver bench rigs --switch sweep
   solver bench gaps --confidence --seeds 5 --count 30 --plot confidence.png
   solver bench --drives
 """
@@ -43,8 +44,8 @@ Examples:
     "--switch",
     "switches",
     multiple=True,
-    type=click.Choice([*SWITCHES, "all"]),
-    help="Measure this on and off. May be given more than once.",
+    type=click.Choice([*SWITCHES, *SWITCH_GROUPS]),
+    help="Measure this on and off; a method's name stands for all of its switches. May be given more than once.",
 )
 @click.option("--confidence", is_flag=True, help="Set the stated confidence against correctness, not score and time.")
 @click.option("--drives", is_flag=True, help="Compare the tracker with small_gicp on drives.")
@@ -90,9 +91,7 @@ def bench(
     sources = find_sources(worlds or default_worlds, find_drive if drives else find_scans)
     _check(sources, sizes["conditions"], [*filter(None, (out, plot))])
     default_methods = (DEFAULT_METHOD,) if confidence or drives else (*METHODS,)
-    contenders = choose(
-        methods if methods or switches else default_methods, (*SWITCHES,) if "all" in switches else switches
-    )
+    contenders = choose(methods if methods or switches else default_methods, switches)
     runs = len(contenders) * sum(len(source.seeds(0, sizes["seeds"])) for source in sources)
     result: Benchmark | DriveBenchmark
     with tqdm(total=runs, unit="run", disable=None, leave=False) as bar:
@@ -107,6 +106,8 @@ def bench(
         tables.echo_drives(result)
     else:
         (tables.echo_confidence if confidence else tables.echo_benchmark)(result)
+        if switches:
+            tables.echo_switches(result)
     if out:
         write_atomically(out, encode_json(result))
     if isinstance(result, Benchmark):

@@ -41,6 +41,23 @@ def _rows(section: Section) -> Iterator[tuple[str, ...]]:
     yield ("", "random guess", f"{section.random_score:.2f}")
 
 
+def echo_switches(result: Benchmark) -> None:
+    """All worlds together. The time is the mean, since some stages work only on the hard scans."""
+    rows = [
+        (
+            row.contender,
+            f"{row.score:.2f}",
+            str(row.trust.right),
+            str(row.trust.confident - row.trust.confident_and_wrong),
+            str(row.trust.confident_and_wrong),
+            _number(row.scan_mean_s and 1000 * row.scan_mean_s, 1),
+        )
+        for row in result.overall.figures
+    ]
+    click.echo()
+    echo_table([("method", "score", "right", "confident and right", "confident and wrong", "mean ms"), *rows], "<>>>>>")
+
+
 def _number(value: float | None, decimals: int) -> str:
     return "-" if value is None else f"{value:.{decimals}f}"
 

@@ -150,7 +150,7 @@ def test_bench_takes_a_new_method_and_renders_frames_for_it(monkeypatch):
 
 
 def test_switches_share_their_common_side():
-    assert len(choose(("sweep",), (*SWITCHES,))) == 12
+    assert len(choose(("sweep",), (*SWITCHES,))) == len(choose((), ("all",))) == 20
 
 
 @pytest.mark.parametrize(("method", "bytes_per_point"), [("baseline", 64), ("bands", 110)])

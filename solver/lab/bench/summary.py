@@ -32,6 +32,7 @@ class Figures:
     sr_fine: float
     recall: float
     scan_median_s: float | None
+    scan_mean_s: float | None
     scan_p99_s: float | None
     map_s: float | None  # over several worlds, the mean
     peak_mb: float | None  # over several worlds, the highest
@@ -100,6 +101,7 @@ def _figures(trials: Sequence[Trial]) -> Figures:
         sr_fine=fmean(fmean(scan.fine for scan in trial.scans) for trial in trials),
         recall=fmean(fmean(scan.recalled for scan in trial.scans) for trial in trials),
         scan_median_s=float(np.median(seconds)) if seconds else None,
+        scan_mean_s=fmean(seconds) if seconds else None,
         scan_p99_s=float(np.percentile(seconds, 99)) if seconds else None,
         map_s=fmean(map_seconds) if map_seconds else None,
         peak_mb=max((trial.peak_mb for trial in trials if trial.peak_mb is not None), default=None),

@@ -57,6 +57,17 @@ def run_trial(world: str, map_path: Path, cases: Sequence[Case], contender: Cont
 
 def _measure(world: str, map_path: Path, cases: Sequence[Case], contender: Contender) -> Trial:
     construct = _loaded(contender)
+    if contender.without is None:
+        return _timed(construct, world, map_path, cases, contender)
+    from solver.lab.bench.ablations import without
+
+    with without(contender.without):
+        return _timed(construct, world, map_path, cases, contender)
+
+
+def _timed(
+    construct: Callable[..., Method], world: str, map_path: Path, cases: Sequence[Case], contender: Contender
+) -> Trial:
     began = time.perf_counter()
     method = construct(open_cloud(map_path), up=None, memory_budget_bytes=memory_budget(None))
     map_seconds = time.perf_counter() - began
