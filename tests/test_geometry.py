@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from solver import geometry
 from solver.geometry import UP, angle_between, levelling, rigid
+from solver.sweep.maps.verticals import leaning_verticals
 
 
 def turns(rng, count):
@@ -56,11 +57,29 @@ def test_separations_are_distances_and_angles(seed):
         assert_allclose(radians[i], (rotations[i].inv() * rotations).magnitude(), atol=1e-6)
 
 
+@given(seeds, st.sampled_from([0, 1e-9, 0.1, 3]))
+def test_a_step_shifts_and_turns_in_the_poses_own_frame_and_can_be_read_back(seed, angle_rad):
+    rng = np.random.default_rng(seed)
+    T = rigid(turns(rng, 1).as_matrix()[0], rng.normal(0, 50, 3))
+    step = np.append(rng.normal(size=3), angle_rad * direction(rng))
+    after = geometry.stepped(T, step)
+    assert_allclose(after, T @ rigid(Rotation.from_rotvec(step[3:]).as_matrix(), step[:3]), atol=1e-12)
+    assert_allclose(geometry.step_of(geometry.inverse(T) @ after), step, atol=1e-10)
+
+
+@given(seeds)
+def test_the_adjoint_carries_a_small_step_into_another_frame(seed):
+    rng = np.random.default_rng(seed)
+    T_a_b, step = rigid(turns(rng, 1).as_matrix()[0], rng.normal(size=3)), rng.normal(0, 1e-6, 6)
+    in_a = geometry.stepped(np.eye(4), geometry.adjoint(T_a_b) @ step)
+    assert_allclose(in_a @ T_a_b, geometry.stepped(T_a_b, step), rtol=0, atol=1e-10)
+
+
 def vertical_errors_deg(rng, faces, tilt):
     """Of each candidate, likeliest first."""
     normals = tilt.apply(np.repeat(faces, 300, axis=0)) + rng.normal(0, 0.003, (300 * len(faces), 3))
     normals *= rng.choice([-1, 1], (len(normals), 1)) / np.linalg.norm(normals, axis=1, keepdims=True)
-    verticals = geometry.squarest_first(normals, geometry.likely_verticals(normals, UP, np.radians(0.5)))
+    verticals = leaning_verticals(normals, UP)
     return np.degrees([angle_between(vertical, tilt.apply(UP)) for vertical in verticals])
 
 

@@ -21,7 +21,6 @@ from scipy.spatial.transform import Rotation
 from io_schema.clouds import write_cloud
 from io_schema.recordings import open_recording
 from io_schema.track import json_schema, read_track
-from solver import Tracker
 from solver.geometry import rigid
 from solver.loss import FINE, pose_error
 
@@ -127,21 +126,15 @@ def test_a_folder_of_sweeps_takes_its_mounting_from_calib(parked, tmp_path):
 
 
 @pytest.mark.parametrize(("options", "warns"), [([], True), (["--no-odometry"], False)])
-def test_odometry_that_the_tracker_distrusts_gets_a_warning(parked, tmp_path, monkeypatch, options, warns):
-    class Distrustful:
-        def __init__(self, *arguments):
-            self.real, self.trusts_odometry = Tracker(*arguments), True
-
-        def update(self, scan):
-            self.trusts_odometry = scan.T_odom_base is None
-            return self.real.update(scan)
-
-    monkeypatch.setattr("solver.runner.following.Tracker", Distrustful)
+def test_odometry_that_the_tracker_distrusts_gets_a_warning(parked, tmp_path, options, warns):
     map_file, sample = parked
-    wheels = [("/odom", i, odometry(START_NS + i * TICK_NS, transform(shift_m=(i, 0, 0)))) for i in range(3)]
-    entries = [static("base_link", "lidar", sample.scan.T_base_lidar), *wheels, *standing(sample, range(3))]
+    wheels = [("/odom", i, odometry(START_NS + i * TICK_NS, transform(shift_m=(i, 0, 0)))) for i in range(12)]
+    entries = [static("base_link", "lidar", sample.scan.T_base_lidar), *wheels, *standing(sample, range(12))]
     result = invoke("track", map_file, write_bag(tmp_path / "mcap", entries), "--out", tmp_path, *options)
     assert result.stderr.count("the odometry contradicts the LiDAR") == warns
+    poses = list(read_tum(tmp_path / "poses.tum").values())
+    assert len(poses) == 12
+    assert pose_error(poses, sample.T_map_base).translation_m.max() < 0.03
 
 
 def test_a_run_with_no_usable_sweep_fails(parked, tmp_path):

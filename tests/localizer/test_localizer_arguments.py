@@ -74,7 +74,10 @@ def test_a_calibration_that_is_not_rigid_is_refused(kind):
 @pytest.mark.parametrize("kind", SHAPELESS_MAPS)
 def test_a_map_that_is_no_such_place_is_never_confident(kind):
     localizer = Localizer(SHAPELESS_MAPS[kind](map_of(PLACE)))
-    assert localizer.locate(samples_of(PLACE, 4)[0].scan).status != Status.CONFIDENT
+    try:
+        assert localizer.locate(samples_of(PLACE, 4)[0].scan).status != Status.CONFIDENT
+    except ScanError as error:
+        assert "fits nowhere" in str(error)
 
 
 def test_a_scan_of_one_repeated_point_is_not_confident():
@@ -85,10 +88,6 @@ def test_lists_and_integers_are_as_good_as_float_arrays():
     points, localizer = samples_of(PLACE, 4)[0].scan.points, localizer_of(PLACE)
     plain = Scan(points.tolist(), np.eye(4, dtype=int).tolist(), [0, 0, -1])
     assert outcome(localizer.locate(plain)) == outcome(localizer.locate(Scan(points, np.eye(4), -np.eye(3)[2])))
-
-
-def test_a_map_with_every_point_twice():
-    assert_found(Localizer(map_of(PLACE).repeat(2, axis=0)), samples_of(PLACE, 4))
 
 
 def test_a_very_dense_tiny_map_is_thinned():

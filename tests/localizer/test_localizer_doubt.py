@@ -17,7 +17,6 @@ from places import (
     standing_within,
     transform,
 )
-from solver.sweep.evidence.fit import Fit
 
 from solver import Localizer
 from solver.geometry import moved
@@ -46,9 +45,11 @@ def test_a_symmetric_room_is_ambiguous_and_lists_the_rival():
     ("mapped", "scanned"),
     [("apartment", "lab"), ("office", "apartment"), ("warehouse_small", "garage"), ("street", "room_l")],
 )
-def test_a_scan_from_another_building_is_never_confident(mapped, scanned):
+def test_a_scan_from_another_building_is_no_match(mapped, scanned):
     for sample in samples_of(scanned, 4):
-        assert localizer_of(mapped).locate(sample.scan).status != Status.CONFIDENT
+        result = localizer_of(mapped).locate(sample.scan)
+        assert result.status == Status.NO_MATCH, result.reason
+        assert result.evidence.elsewhere_probability > 0.5
 
 
 @pytest.mark.parametrize("name", ["room_l", "warehouse_small"])
@@ -150,12 +151,12 @@ def hall_with_ducts(b):
         b.box((b.between(4, 26), b.between(3, 15), 5.2), (1.4, 0.9, 0.5), STEEL)
 
 
-def test_a_twin_building_with_other_things_overhead_is_ambiguous_and_says_why():
+def test_a_twin_building_with_other_things_overhead_is_not_confident_and_says_why():
     localizer = localizer_in(built(hall_with_ducts, 100))
     assert_found(localizer, samples_in(built(hall_with_ducts, 100), 6, "changed"))
     results = [localizer.locate(sample.scan) for sample in samples_in(built(hall_with_ducts, 100, seed=2), 6)]
     assert [result.status for result in results if result.status == Status.CONFIDENT] == []
-    assert sum("overhead" in result.reason for result in results) >= 3
+    assert all("that the map does not show" in result.reason for result in results)
 
 
 def test_restocked_racks_and_dust_are_not_taken_for_a_twin_building():
@@ -202,10 +203,3 @@ def test_a_room_that_the_survey_barely_saw_is_not_taken_for_a_well_mapped_one():
     simulation = Simulation(build_world("apartment"), conditions=["surveyed"])
     samples = [simulation.sample(index, camera=False) for index in range(12)]
     assert_never_confidently_wrong(Localizer(simulation.map_points()), samples)
-
-
-def test_stray_returns_halve_the_lead_of_a_pose_that_reaches_far_over_the_maps_edge():
-    inside = Fit(0.98, 0.02, through=0, unmapped=0, upright_on_map=0.98, upright_stray=0.02, high_stray=0, patchiness=0)
-    over_edge = replace(inside, on_map=0.48, unmapped=0.5)
-    assert inside.credence == replace(over_edge, stray=0).credence == 1
-    assert over_edge.credence == pytest.approx(0.44, abs=0.01)

@@ -62,7 +62,7 @@ def test_strays_in_the_map_change_neither_the_answer_nor_the_resolution(assert_s
     strays = np.random.default_rng(0).normal(offset_m, spread_m, (20, 3))
     constants = assert_solved(np.vstack([strays, map_of(PLACE)]).astype(np.float32), samples_of(PLACE, 4))
     clean = localizer_of(PLACE).constants
-    assert constants["points_used"].value == pytest.approx(clean["points_used"].value, abs=5)
+    assert constants["points_used"].value == pytest.approx(clean["points_used"].value, rel=0.001)
     assert constants["search_cells"].value == pytest.approx(clean["search_cells"].value, rel=0.1)
 
 
@@ -133,14 +133,8 @@ def test_a_map_in_other_units_is_refused_with_the_cause(solve, tmp_path, name, p
 
 
 @pytest.mark.parametrize("name", ["room_l", PLACE, "warehouse_small", "street"])
-def test_a_map_with_y_up_is_solved_or_the_reason_names_the_option(solve, tmp_path, name):
-    samples = on_moved_map(samples_of(name, 4), Y_UP)
-    solve(moved(Y_UP, map_of(name)), samples)
-    for prediction, sample in zip(read_predictions(tmp_path / "output/predictions.json"), samples, strict=True):
-        if prediction.status == "confident":
-            assert is_near(np.array(prediction.hypotheses[0].T_map_base), sample.T_map_base)
-        else:
-            assert "--map-up" in prediction.reason
+def test_a_map_with_y_up_is_solved_without_a_word_of_it(assert_solved, name):
+    assert_solved(moved(Y_UP, map_of(name)), on_moved_map(samples_of(name, 4), Y_UP))
 
 
 def test_a_map_with_y_up_is_solved_with_the_option(assert_solved):

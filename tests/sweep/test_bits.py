@@ -20,6 +20,11 @@ def word_tricks(word):
 
 
 @numba.njit
+def length_and_product(a, b):
+    return bits.bit_length(a), bits.wrapped_product(a, b)
+
+
+@numba.njit
 def lane_tricks(words, at, by, out):
     a, b = bits.load(words, at), bits.load(words, at + ROWS)
     for k, lanes in enumerate((a & b, a | b, a ^ b, bits.funnel(a, b, by), bits.splat(words[0]))):
@@ -47,6 +52,13 @@ def test_popcount_lowest_bit_and_doubling(word):
     count, lowest, doubled = word_tricks(word)
     assert (count, lowest) == (digits.sum(), digits.argmax())
     assert doubled == digits[:16].repeat(2) @ (1 << np.arange(32))
+
+
+@given(st.integers(0, 2**63 - 1), st.integers(-(2**63), 2**63 - 1))
+@example(0, -1)
+@example(2**63 - 1, 2**63 - 1)
+def test_bit_length_and_the_wrapped_product(a, b):
+    assert length_and_product(a, b) == (a.bit_length(), (a * b + 2**63) % 2**64 - 2**63)
 
 
 @given(seeds)

@@ -7,15 +7,26 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from properties import direction, plane_points, seeds
+from properties import direction, plane_points, seeds, unpacked
+from scipy.spatial import KDTree
 
-from solver.sweep.kernels.bits import COLUMNS, ROWS
+from solver.sweep.kernels.bits import COLUMNS
 from solver.sweep.kernels.cells import REACH, cells_of_keys, group, label_points, table_of
 from solver.sweep.kernels.vectors import MOMENTS, add_moments, fit_plane, row
-from solver.sweep.maps.grids import ANY, ANY_OR_UNMAPPED, UPRIGHT, build_pyramid
+from solver.sweep.maps.grids import (
+    ANY,
+    ANY_OR_UNMAPPED,
+    BOTTOM,
+    BRICK,
+    BRICK_ROWS,
+    DEPTH,
+    START,
+    UPRIGHT,
+    build_pyramid,
+)
 from solver.sweep.maps.indexing import build_index
-from solver.sweep.maps.patches import OFFSET, SHAPELESS_VOXELS, SUPPORT, THICKNESS, UNIT, fit_patches
-from solver.sweep.maps.rays import first_filled
+from solver.sweep.maps.patches import OFFSET, SHAPELESS_VOXELS, SUPPORT, THICKNESS, UNIT, coarser, fit_patches
+from solver.sweep.maps.rays import _box_between, first_filled
 from solver.sweep.maps.voxels import STEPS_PER_VOXEL, point_in_voxel, rank_of
 
 VOXEL_M = 0.25
@@ -46,6 +57,11 @@ def look_up(index, corners, ranks, points):
 @numba.njit
 def cast(index, origin, along, end):
     return first_filled(index, origin, along, 0.0, end)
+
+
+@numba.njit
+def box_between(a, b):
+    return _box_between(a, b)
 
 
 def ranks_and_points(index, corners):
@@ -173,30 +189,65 @@ def test_a_ray_stops_in_the_first_filled_voxel(seed):
             assert found[2:] == (tuple(voxels[first]), ranks[first])
 
 
+@given(seeds)
+def test_a_box_has_the_bits_between_two_voxels_of_a_block(seed):
+    rng = np.random.default_rng(seed)
+    ends, voxels = rng.integers(4, size=(2, 3)), np.indices((4, 4, 4)).reshape(3, -1).T[:, ::-1]
+    word = box_between(*map(tuple, ends + 4 * rng.integers(-9, 9, 3)))
+    inside = ((voxels >= ends.min(axis=0)) & (voxels <= ends.max(axis=0))).all(axis=1)
+    assert [word >> bit & 1 for bit in range(64)] == inside.tolist()
+
+
+def pyramid_of(points, up, most_bytes=2**30):
+    middle = coarser(fine := fit_patches(indexed(points)))
+    return build_pyramid((fine, middle, coarser(middle)), up, most_bytes)
+
+
+def slabs_of(grid, layer):
+    return grid.bits.reshape(-1, 3, BRICK // COLUMNS + 1, BRICK_ROWS)[:, layer]
+
+
 def bits_at(grid, layer, cells):
     x, y, z = cells.T
-    return grid.bits[layer, z, (x + COLUMNS) // COLUMNS, y + ROWS] >> (x % COLUMNS) & 1
+    brick = grid.bricks.reshape(256, 256, 3)[y // BRICK, x // BRICK].T
+    above = z - brick[BOTTOM]
+    slab = np.where((above >= 0) & (above < brick[DEPTH]), brick[START] + above, 0)
+    return slabs_of(grid, layer)[slab, x % BRICK // COLUMNS, y % BRICK] >> (x % COLUMNS) & 1
+
+
+def set_cells(grid, layer):
+    """Those that each brick holds, with its copies of its neighbours' edges."""
+    cells = []
+    for brick in np.flatnonzero(grid.bricks[:, DEPTH]):
+        start, bottom, depth = grid.bricks[brick]
+        z, word, y, bit = np.nonzero(unpacked(slabs_of(grid, layer)[start : start + depth]))
+        first = (np.array([brick, brick // 256]) + 128) % 256 - 128
+        cells.append(np.column_stack([word * COLUMNS + bit, y, z]) + np.append(first * BRICK, bottom))
+    return np.concatenate(cells)
 
 
 @settings(max_examples=10)
-@given(seeds, st.sampled_from([2**30, 2000]))
-def test_every_level_of_the_grids_marks_the_corners_of_every_point_and_no_more(seed, most_bytes):
+@given(seeds, st.sampled_from([2**30, 2**20]))
+def test_every_level_of_the_grids_marks_the_corners_of_every_point_and_none_far_from_them(seed, most_bytes):
     rng = np.random.default_rng(seed)
-    points = np.vstack([cloud(rng) + np.array([x, 0, 0]) for x in (-8, 0, 8)])
+    points = np.vstack([cloud(rng) + np.array([x, 0, 0]) for x in (-24, -8, 0, 8, 16)])
     stored = (np.floor(points / VOXEL_M * STEPS_PER_VOXEL) + 0.5) * VOXEL_M / STEPS_PER_VOXEL
-    pyramid = build_pyramid(fit_patches(indexed(points)), direction(rng), most_bytes)
+    pyramid = pyramid_of(points, direction(rng), most_bytes)
     in_grid = stored @ pyramid.T_grid_local[:3, :3].T + pyramid.T_grid_local[:3, 3]
     for grid in pyramid.grids:
         corners = corners_of(in_grid / grid.cell_m * VOXEL_M)
         assert bits_at(grid, ANY, corners).all()
         assert bits_at(grid, ANY_OR_UNMAPPED, corners).all()
-        assert np.bitwise_count(grid.bits[ANY]).sum() == len(corners)
+        marked = set_cells(grid, ANY)
+        assert bits_at(grid, ANY, marked).all()
+        assert KDTree(corners).query(marked, p=np.inf)[0].max() <= 2
+        assert len(np.unique(marked, axis=0)) < 1.2 * len(corners)
 
 
 def test_walls_are_upright_and_floors_are_not():
     rng, (x, _, z) = np.random.default_rng(0), np.eye(3)
     floor, wall = plane_points(rng, z, 8000, 3, 0.002) + 0.1, plane_points(rng, x, 4000, 2, 0.002) + 5 * x + 0.1
-    pyramid = build_pyramid(fit_patches(indexed(np.vstack([floor, wall]))), z, 2**30)
+    pyramid = pyramid_of(np.vstack([floor, wall]), z)
     T, grid = pyramid.T_grid_local, pyramid.grids[0]
     floor_bits, wall_bits = (bits_at(grid, UPRIGHT, voxels_of(part @ T[:3, :3].T + T[:3, 3])) for part in (floor, wall))
     assert wall_bits.all()

@@ -7,18 +7,18 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from properties import packed, seeds, unpacked
 from scipy.spatial.transform import Rotation
-from solver.sweep.search.breadth import Breadth
 
 from solver.geometry import about_z, rigid
 from solver.sweep.alignment.steps import take_step
 from solver.sweep.kernels.bits import COLUMNS, ROWS
-from solver.sweep.maps.grids import Grid
+from solver.sweep.maps.grids import BRICK, BRICK_ROWS, Grid
 from solver.sweep.search.lanes import BATCH, Probes, Tiles, Work, sweep_tiles
+from solver.sweep.search.probes import scratch
 from solver.sweep.search.suppression import distinct
 from solver.sweep.search.survivors import CHILDREN_PER_TILE, split_tiles
-from solver.sweep.search.sweep import _sweep_level
+from solver.sweep.search.sweep import _Limits, _sweep_level
 
-CELLS = (96, 48, 6)
+CELLS = (170, 150, 6)  # more than one brick each way
 
 
 def blank_tiles(count):
@@ -26,14 +26,24 @@ def blank_tiles(count):
     return Tiles(view, np.zeros((count, 3), np.int64), np.zeros((count, ROWS), np.uint32), misses)
 
 
+def grid_of(filled):
+    """The (layer, x, y, z) flags as nine bricks, the first of which begins a brick before the origin."""
+    padded = np.pad(filled, [(0, 0), (BRICK, BRICK), (BRICK, BRICK), (0, 0)]).transpose(3, 0, 2, 1)
+    bricks, slabs = np.zeros((256, 256, 3), np.int32), []
+    for y, x in np.ndindex(3, 3):
+        bricks[y - 1, x - 1] = 1 + CELLS[2] * len(slabs), 0, CELLS[2]
+        flags = padded[..., y * BRICK :, x * BRICK :][..., :BRICK_ROWS, : BRICK + COLUMNS]
+        slabs.append(packed(flags.reshape(*flags.shape[:3], -1, COLUMNS).copy()).swapaxes(2, 3))
+    bits = np.concatenate([0 * slabs[0][:1], *slabs]).ravel()
+    return Grid(1.0, bricks.reshape(-1, 3), bits, np.empty((0, 3), np.int64))
+
+
 def random_sweep(rng, count):
     """A random grid, probes that also reach beyond it, and each lane's misses counted one by one."""
     filled = rng.random((3, *CELLS)) < 0.7
-    bits = packed(filled.transpose(0, 3, 2, 1).reshape(3, CELLS[2], CELLS[1], -1, COLUMNS).copy()).swapaxes(2, 3)
-    bits = np.ascontiguousarray(np.pad(bits, [(0, 0), (0, 0), (1, 2), (ROWS, 2 * ROWS)]))
     probes = Probes(rng.normal(0, (25, 25, 2), (count, 3)), rng.integers(3, size=count), np.ones(count // BATCH))
     views = rigid(about_z(rng.uniform(0, 7, 3)), rng.random((3, 3)))[:, :3].copy()
-    first_cell, masks = rng.integers((-3, -3, 0), (70, 40, 5), (4, 3)), packed(rng.random((4, ROWS, COLUMNS)) < 0.5)
+    first_cell, masks = rng.integers((-3, -3, 0), (150, 140, 5), (4, 3)), packed(rng.random((4, ROWS, COLUMNS)) < 0.5)
     work = Work(views, np.tile([0, 4], (3, 1)), first_cell, masks)
 
     misses = np.zeros((3, 4, ROWS, COLUMNS), int)
@@ -43,15 +53,14 @@ def random_sweep(rng, count):
         at = np.rint(centres[..., None, :] + probes.points @ T[:, :3].T + T[:, 3]).astype(int)
         inside = ((at >= 0) & (at < CELLS)).all(axis=-1)
         misses[view] = count - (filled[probes.layers, *np.moveaxis(at % CELLS, -1, 0)] & inside).sum(axis=-1)
-    return bits, probes, work, np.where(unpacked(masks), misses, count + 1).reshape(-1, ROWS, COLUMNS)
+    return grid_of(filled), probes, work, np.where(unpacked(masks), misses, count + 1).reshape(-1, ROWS, COLUMNS)
 
 
-def swept(bits, probes, work, most_misses, slack, room):
+def swept(grid, probes, work, most_misses, slack, room):
     bounds, cursor, parts = np.array([most_misses, slack]), np.array([0, 0, 0, len(work.views)]), []
     while cursor[0] < cursor[3]:
         out, cursor[2] = blank_tiles(room), 0
-        scratch = np.empty((len(probes.points), 3), np.int64), np.empty(len(probes.miss_share), np.int64)
-        sweep_tiles(bits, probes, work, bounds, cursor, out, *scratch)
+        sweep_tiles(grid, probes, work, bounds, cursor, out, *scratch(probes))
         parts.append([column[: cursor[2]] for column in out])
     return Tiles(*map(np.concatenate, zip(*parts, strict=True)))
 
@@ -60,10 +69,10 @@ def swept(bits, probes, work, most_misses, slack, room):
 @given(seeds, st.sampled_from([8, 64]), st.sampled_from([1, 5, 20]))
 @example(0, 248, 20)
 def test_the_sweep_keeps_exactly_the_lanes_that_a_naive_count_keeps(seed, count, room):
-    bits, probes, work, misses = random_sweep(np.random.default_rng(seed), count)
+    grid, probes, work, misses = random_sweep(np.random.default_rng(seed), count)
     least = misses.min(axis=(1, 2))
     bound = int(np.quantile(least, 0.8))
-    tiles, kept = swept(bits, probes, work, bound, count, room), np.flatnonzero(least <= bound)
+    tiles, kept = swept(grid, probes, work, bound, count, room), np.flatnonzero(least <= bound)
     assert np.array_equal(tiles.view_number, kept // 4)
     assert np.array_equal(tiles.first_cell, work.first_cell[kept % 4])
     assert np.array_equal(tiles.misses, least[kept])
@@ -72,19 +81,19 @@ def test_the_sweep_keeps_exactly_the_lanes_that_a_naive_count_keeps(seed, count,
 
 @settings(max_examples=10)
 @given(seeds, st.integers(0, 6))
-def test_the_sweep_drops_only_what_trails_the_best_so_far_by_more_than_the_slack(seed, slack):
-    bits, probes, work, misses = random_sweep(np.random.default_rng(seed), 64)
+def test_the_sweep_drops_only_what_trails_the_best_so_far_by_more_than_a_quarter_and_the_slack(seed, slack):
+    grid, probes, work, misses = random_sweep(np.random.default_rng(seed), 64)
     least = misses.min(axis=(1, 2))
-    tiles = swept(bits, probes, work, 64, slack, 20)
-    assert np.array_equal(tiles.misses, least[least <= np.minimum.accumulate(least) + slack])
+    tiles = swept(grid, probes, work, 64, slack, 20)
+    assert np.array_equal(tiles.misses, least[least <= np.minimum.accumulate(least) * 5 // 4 + slack])
 
 
 def test_a_level_on_which_every_tile_ties_keeps_some_and_says_that_it_cut_the_rest():
-    bits, probes, work, _ = random_sweep(np.random.default_rng(0), 64)
+    grid, probes, work, _ = random_sweep(np.random.default_rng(0), 64)
     work = work._replace(views=np.repeat(work.views, 20, axis=0), runs=np.repeat(work.runs, 20, axis=0))
-    breadth = Breadth(1.0, 0.15, first_tiles=1000, kept_tiles=2, shortlist=4)
-    tiles, complete = _sweep_level(Grid(1.0, 0 * bits, work.first_cell, work.masks), probes, work, breadth, np.inf)
-    assert (tiles.misses.tolist(), complete) == ([64] * 8, False)
+    limits = _Limits(deadline=np.inf, rival_misses=1.0, tiles=2, tied_tiles=8, finest_m=1.0)
+    tiles, complete = _sweep_level(grid._replace(bits=~(0 * grid.bits)), probes, work, limits)
+    assert (tiles.misses.tolist(), complete) == ([0] * 8, False)
 
 
 @given(seeds, st.sampled_from([0.0, 0.01, 0.3, 1.0]))
@@ -122,13 +131,13 @@ def test_suppression_keeps_each_pose_that_has_no_better_one_nearby(seed, most, s
 
 @given(seeds)
 def test_a_step_solves_the_normal_equations_and_turns_about_the_sensor(seed):
-    rng, leash_m, reach_m = np.random.default_rng(seed), 0.3, 8.0
+    rng, damping_m, reach_m = np.random.default_rng(seed), 0.3, 8.0
     jacobian = rng.normal(0, 30, (20, 6))
     system = jacobian.T @ np.column_stack([jacobian, rng.normal(0, 5, 20)])
-    step = np.linalg.solve(system[:, :6] + np.diag(np.repeat([1, reach_m**2], 3) / leash_m**2), system[:, 6])
+    step = np.linalg.solve(system[:, :6] + np.diag(np.repeat([1, reach_m**2], 3) / damping_m**2), system[:, 6])
     before = rigid(Rotation.from_quat(rng.normal(size=4)).as_matrix(), rng.normal(0, 50, 3))
     T = before.copy()
-    moved_m = take_step(system, leash_m, reach_m, T)
+    moved_m = take_step(system, damping_m, reach_m, T)
     turn = Rotation.from_quat([*step[3:] / 2, 1]).as_matrix()
     assert_allclose(T, rigid(turn @ before[:3, :3], before[:3, 3] + step[:3]), atol=1e-10)
     assert moved_m == pytest.approx(np.linalg.norm(step[:3]) + reach_m * np.linalg.norm(step[3:]))
