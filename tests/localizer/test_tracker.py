@@ -52,9 +52,10 @@ def test_it_stays_sure_where_one_sweep_alone_could_not_tell():
     assert set(story(follow(Tracker(halls()), samples))[3:]) == {"c"}
 
 
-@pytest.mark.parametrize("withheld", [(), ("times_s",), ("times_s", "stamp_s")], ids=str)
-def test_twin_rooms_stay_ambiguous_however_far_the_robot_drives(withheld):
-    samples = without(usual_drive("twin_rooms"), *withheld)
+@pytest.mark.parametrize("route", [0, 3])
+@pytest.mark.parametrize("withheld", [(), ("times_s",), ("times_s", "T_odom_base")], ids=str)
+def test_twin_rooms_stay_ambiguous_however_far_the_robot_drives(withheld, route):
+    samples = without(drive_of("twin_rooms", 40, index=route, parked_s=0.2), *withheld)
     assert set(story(follow(Tracker(localizer_of("twin_rooms")), samples))) == {"a"}
 
 
