@@ -83,6 +83,7 @@ def cli() -> None:
 
 def main(args: list[str] | None = None) -> None:
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))  # before NumPy loads
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # looking for them opens every installed package
     started = time.monotonic() - time.process_time()  # the interpreter's own start counts against the time budget
     guard_streams()
     gc.set_threshold(COLLECT_EVERY)

@@ -21,7 +21,6 @@ from solver.arrays import Floats
 from solver.cli import options
 from solver.cli.answer import as_facts, as_rows
 from solver.cli.table import echo_table
-from solver.cli.track import no_odometry_option
 from solver.errors import ScanError
 from solver.geometry import moved
 from solver.loss import FINE, Tolerance
@@ -66,7 +65,7 @@ Examples:
 @options.topic_option
 @options.odometry_option
 @options.imu_option
-@no_odometry_option
+@options.no_odometry_option
 @options.method_option
 @options.map_up_option
 @options.memory_budget_option

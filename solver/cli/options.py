@@ -152,6 +152,7 @@ map_cache_option = click.option(
 )
 topic_option = click.option("--topic", metavar="TOPIC", help="The LiDAR's, if the bag has several.")
 odometry_option = click.option("--odometry", metavar="TOPIC", help="The odometry's, if the bag has several.")
+no_odometry_option = click.option("--no-odometry", is_flag=True, help="Ignore the odometry.")
 imu_option = click.option("--imu", metavar="TOPIC", help="The IMU's, if the bag has several.")
 no_camera_option = click.option("--no-camera", is_flag=True, help="Never look at the camera frames.")
 plot_option = click.option("--plot", type=parse_plot_path, metavar="FILE", help="Save a plot: .png, .svg or .pdf.")

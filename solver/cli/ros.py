@@ -9,7 +9,7 @@ import click
 
 from solver.arrays import Floats
 from solver.cli import options
-from solver.cli.track import mounting_option, no_odometry_option
+from solver.cli.track import mounting_option
 from solver.loss import Tolerance
 from solver.prior import Prior
 from solver.runner.run import Settings
@@ -34,7 +34,7 @@ class RosCommand(click.Command):
 @click.argument("map_path", metavar="MAP", type=options.PATH)
 @click.option("--topic", default="points", show_default=True, metavar="TOPIC", help="The LiDAR's PointCloud2.")
 @click.option("--odometry", default="odom", show_default=True, metavar="TOPIC", help="The robot's Odometry.")
-@no_odometry_option
+@options.no_odometry_option
 @mounting_option
 @click.option("--map-frame", default="map", show_default=True, metavar="NAME", help="The frame of the poses.")
 @options.prior_options

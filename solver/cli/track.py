@@ -40,7 +40,6 @@ mounting_option = click.option(
     metavar="FILE",
     help="A calib.json whose T_base_lidar is the LiDAR's mounting.",
 )
-no_odometry_option = click.option("--no-odometry", is_flag=True, help="Ignore the odometry.")
 
 
 @click.command(epilog=EXAMPLES)
@@ -50,7 +49,7 @@ no_odometry_option = click.option("--no-odometry", is_flag=True, help="Ignore th
 @options.topic_option
 @options.odometry_option
 @options.imu_option
-@no_odometry_option
+@options.no_odometry_option
 @mounting_option
 @options.prior_options
 @options.tolerance_option
