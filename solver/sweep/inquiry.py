@@ -8,7 +8,7 @@ import numpy as np
 
 from solver.arrays import Floats
 from solver.errors import ScanError
-from solver.geometry import UP, angle_between, rigid
+from solver.geometry import UP, about_z, angle_between, rigid
 from solver.loss import Tolerance
 from solver.prior import Prior
 from solver.result import Trace
@@ -71,8 +71,7 @@ class Inquiry:
             if standing is not None and looks >= self.most_looks:
                 break
         if standing is None:
-            where = "on the map" if self.prior is None else "near the hint"
-            raise ScanError(f"the scan fits nowhere {where}, not even roughly; are both in metres?")
+            standing = self._at_the_hint(scan)
         if followed is not None:
             known = followed.T_local_lidar @ rigid(standing.scan.R_level_lidar.T)
             poses = np.concatenate([known, standing.T_local_level])
@@ -82,6 +81,14 @@ class Inquiry:
         standing = run_contest(self.place, standing, self.tolerance, self.clock)
         self.clock.lap("verify")
         return standing
+
+    def _at_the_hint(self, scan: LevelledScan) -> Standing:
+        """Nothing fits even roughly, which the hint's own pose goes to show."""
+        if self.prior is None:
+            raise ScanError("the scan fits nowhere on the map, not even roughly; are both in metres?")
+        at = np.append(self.prior.near, self.place.origin[2])[:3] - self.place.origin
+        pose = rigid(about_z(np.radians(self.prior.heading_deg or 0.0)), np.clip(at, -1e4, 1e4))
+        return screen(self.place, scan, pose[None], np.zeros(1))
 
     def _is_worth(self, odds: float, standing: Standing) -> bool:
         """A pose that nothing contradicts can only be tied, which matters if the other way is about as likely."""
@@ -110,7 +117,7 @@ class Inquiry:
                 for up in leaning_verticals(scan.normals, UP)
                 if angle_between(up, UP) > 0.03
             ]
-        frames = [(a.odds * b.odds * 0.99, a, b) for a in ups for b in place.verticals][1:]
+        frames = [(0.99 * _joint_odds(a, b), a, b) for a in ups for b in place.verticals][1:]
         ways: list[tuple[float, Callable[[Standing | None], Region | None]]] = [
             (odds, lambda _, a=a, b=b: Region(first.scan if a is ups[0] else scan.turned(a.up), b.up, hint))  # type: ignore[misc]
             for odds, a, b in frames
@@ -209,6 +216,12 @@ class Inquiry:
         joined = screen(self.place, winner.scan, poses[kept], log_prior[kept])
         self.clock.lap("verify")
         return replace(joined, complete=winner.complete and (loser.complete or behind[0] < -3))
+
+
+def _joint_odds(of_scan: Vertical, of_map: Vertical) -> float:
+    """Where the surfaces mislead, as on a hillside, they do so for sweep and map alike."""
+    as_given = min(of_scan.up[2], of_map.up[2]) > 0.999
+    return min(of_scan.odds, of_map.odds) if as_given else of_scan.odds * of_map.odds
 
 
 def _relevelled(standing: Standing, scan: LevelledScan, count: int) -> Floats:

@@ -35,7 +35,7 @@ class Standing:
     T_local_level: Floats  # (n, 4, 4), best first
     log_prior: Floats  # (n,)
     log_odds: Floats  # (n,) against the best
-    tallies: Floats  # (n, 9), each from the last round that the pose took part in
+    tallies: Floats  # (n, 10), each from the last round that the pose took part in
     shares: Floats  # of the best pose's beams: on the map, in free space, unmapped, through
     support: Support
     foreign: float  # log-odds against the best pose

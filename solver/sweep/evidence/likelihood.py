@@ -1,7 +1,7 @@
 """The likelihood of a pose, and of the robot being at none of the poses found.
 
 At the true pose, some things have come, gone or were never mapped. How many is unknown, so each count has a prior
-with a heavy tail, (1 + count / 0.7) ** -exponent: the first contradiction costs most, and the least bad of two poor
+with a heavy tail, (1 + count / few) ** -exponent: the first contradiction costs most, and the least bad of two poor
 poses cannot lead by much. The counts add up over sweeps. The numbers are fitted to simulated and recorded scans;
 `solver bench gaps --confidence` checks them.
 """
@@ -22,6 +22,7 @@ from solver.sweep.evidence.things import (
     GONE,
     HIDDEN,
     NEAR_MISSES,
+    SPECKS,
     STANDING,
     THIN,
     rare_shapes,
@@ -40,7 +41,7 @@ class Assessment(NamedTuple):
     """What one sweep says of several poses."""
 
     verdicts: Verdicts
-    tallies: Floats  # (poses, 9)
+    tallies: Floats  # (poses, 10)
     slip: Floats  # (poses,) the log of its misfit over that of the best pose nearby
 
     @property
@@ -89,6 +90,7 @@ def log_likelihood(tallies: Floats) -> Floats:
     judged = 1 - tallies[:, HIDDEN] / (tallies[:, STANDING] + 1)
     counts = tallies[:, :THIN].copy()
     counts[:, GONE] -= tallies[:, EXCUSED]
+    counts[:, COME] += tallies[:, SPECKS]
     nats: Floats = _JUDGED_EXPONENT * np.log(judged) - np.log1p(counts / (few * judged[:, None])) @ _EXPONENTS
     return nats
 

@@ -14,10 +14,10 @@ _SPARED_VOXELS = 1.5  # at either end of a beam, where it may touch the surface 
 
 
 @inline
-def seen_near(seen: CellTable, at: Vector) -> bool:
+def seen_near(seen: CellTable, at: Vector, skipped: int = 0) -> bool:
     """Whether a beam ended within a voxel of this place, which is in voxels in the level frame."""
     x, y, z = cell_of(at)
-    for place in range(13, 40):  # the middle one first
+    for place in range(13 + skipped, 40):  # the middle one first, unless that is skipped
         if find(seen, key_of((x + place % 3 - 1, y + place // 3 % 3 - 1, z + place // 9 % 3 - 1))) >= 0:
             return True
     return False

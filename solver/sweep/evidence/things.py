@@ -10,14 +10,16 @@ import numpy as np
 
 from solver.arrays import Array, Bools, Floats, Ints
 from solver.sweep.evidence.beams import BESIDE, FREE, NEAR, SHAPE, THROUGH, UNMAPPED, Beams, Verdicts
+from solver.sweep.evidence.paths import seen_near
 from solver.sweep.kernels.cells import CellTable, empty_table, find, insert, key_of
 from solver.sweep.kernels.jit import inline, kernel
 from solver.sweep.kernels.vectors import Vector, row, times
 
 # A tally's columns. Things that have COME, apart from BYSTANDERS, and things that have GONE. Then numbers of returns:
 # NEAR_MISSES, those where the map is too THIN to judge, those HIDDEN in unmapped space of all that meet something
-# STANDING, and all BEAMS. Last, the part of GONE that is EXCUSED: however many beams miss a car, it drove off only once.
-COME, BYSTANDERS, GONE, NEAR_MISSES, THIN, HIDDEN, STANDING, BEAMS, EXCUSED = range(9)
+# STANDING, and all BEAMS. Last, the part of GONE that is EXCUSED, since a car drove off once however many beams miss
+# it, and the SPECKS: lone returns in empty space, which may be dust or rain.
+COME, BYSTANDERS, GONE, NEAR_MISSES, THIN, HIDDEN, STANDING, BEAMS, EXCUSED, SPECKS = range(10)
 _BYSTANDER_M = 2.2  # a person, a trolley or a pallet is no wider or taller, and stands on the ground
 _COUNT, _MISSED, _LOW, _HIGH = 0, 1, 2, 5
 
@@ -26,19 +28,20 @@ class Scratch(NamedTuple):
     columns: CellTable
     parent: Ints  # by column: another column of the same thing, or itself
     sums: Floats  # by column: its beams, those that surely missed, and the corners of their box
+    company: Array  # by beam: 1 if another return is in a voxel beside its own, 0 if not, and -1 until that is known
 
 
 def tally(beams: Beams, verdicts: Verdicts, voxel_m: float, height_m: float) -> Floats:
-    """(poses, 9). Where a pose reaches into unmapped space, a beam is taken to fare as it does at the best poses."""
+    """(poses, 10). Where a pose reaches into unmapped space, a beam is taken to fare as it does at the best poses."""
     kind = verdicts.kind
     leading = kind[
         np.argsort(np.count_nonzero(kind >= BESIDE, axis=1) + 0.4 * np.count_nonzero(kind == UNMAPPED, axis=1))[:9]
     ]
     missed, explained = (leading >= BESIDE).any(axis=0), (leading <= SHAPE).any(axis=0)
-    tallies, count = np.zeros((len(kind), EXCUSED + 1)), len(beams.ends)
-    scratch = Scratch(empty_table(count), np.empty(count, np.int64), np.empty((count, 8)))
+    tallies, count = np.zeros((len(kind), SPECKS + 1)), len(beams.ends)
+    scratch = Scratch(empty_table(count), np.empty(count, np.int64), np.empty((count, 8)), np.full(count, -1, np.int8))
     _count_things(
-        beams.ends, verdicts, missed & ~explained, missed | beams.upright, voxel_m, height_m, scratch, tallies
+        beams, verdicts, missed & ~explained, missed | beams.upright, voxel_m, height_m, scratch, tallies
     )
     return tallies
 
@@ -94,6 +97,13 @@ def _close(scratch: Scratch) -> int:
 
 
 @inline
+def _is_lone(beams: Beams, i: int, voxel_m: float, company: Array) -> bool:
+    if company[i] < 0:
+        company[i] = seen_near(beams.seen, times(row(beams.ends, i), 1 / voxel_m), 1)
+    return bool(company[i] == 0)
+
+
+@inline
 def _is_bystander(sums: Floats, thing: int, height_m: float) -> bool:
     width_m = math.hypot(sums[thing, _HIGH] - sums[thing, _LOW], sums[thing, _HIGH + 1] - sums[thing, _LOW + 1])
     top_m, bottom_m = sums[thing, _HIGH + 2] + height_m, sums[thing, _LOW + 2] + height_m
@@ -102,7 +112,7 @@ def _is_bystander(sums: Floats, thing: int, height_m: float) -> bool:
 
 @kernel
 def _count_things(
-    ends: Floats,
+    beams: Beams,
     verdicts: Verdicts,
     unexplained: Bools,
     counted: Bools,
@@ -111,12 +121,14 @@ def _count_things(
     scratch: Scratch,
     tallies: Floats,
 ) -> None:
-    sums, kind = scratch.sums, verdicts.kind
+    ends, sums, kind = beams.ends, scratch.sums, verdicts.kind
     for k in range(len(kind)):
         for i in range(len(ends)):
             tallies[k, NEAR_MISSES] += kind[k, i] == BESIDE
             tallies[k, THIN] += kind[k, i] == NEAR
-            if kind[k, i] == FREE or (kind[k, i] == UNMAPPED and unexplained[i]):
+            if kind[k, i] == FREE and _is_lone(beams, i, voxel_m, scratch.company):
+                tallies[k, SPECKS] += 1
+            elif kind[k, i] == FREE or (kind[k, i] == UNMAPPED and unexplained[i]):
                 _add(scratch, row(ends, i), 1 / max(1.2 * voxel_m, 0.3), kind[k, i] == FREE)
         for thing in range(_close(scratch)):
             if sums[thing, _COUNT] and _is_bystander(sums, thing, height_m):

@@ -53,7 +53,7 @@ def build_pyramid(scales: Scales, up: Floats, most_bytes: float) -> Pyramid:
     outline = np.concatenate([moved(T_grid_local, piece.points) for piece in filled_voxels(scales[1].voxels)])
     cell_m, reach_m = index.voxel_m, 3**0.5 * scales[1].voxels.voxel_m
     while (size := 4 * SLAB_WORDS * 1.2 * _lay_bricks(outline, reach_m, cell_m)[:, DEPTH].sum()) > most_bytes:
-        if cell_m > reach_m * TILE_VOXELS:  # a single brick cannot shrink
+        if size < 2**21 or cell_m > reach_m * TILE_VOXELS:  # a few bricks are the least that any map needs
             break
         cell_m *= max((size / most_bytes) ** (1 / 3), 1.1)
     cells_m = cell_m * 2.0 ** np.arange(LEVELS)

@@ -24,6 +24,7 @@ def unmapped_share(scales: Scales, T_grid_local: Floats) -> float:
         _stack(moved(T_grid_local, piece.points) / (column_m, column_m, fine.voxel_m), columns, heights, filled)
     mapped, heights = columns.keys[: columns.used[0]], heights[: columns.used[0]]
     walled = heights & (heights >> 1) & (heights >> 2) & (heights >> 3) & (heights >> 4) != 0
+    walled |= np.bitwise_count(heights) > 2 * _COLUMN_VOXELS  # a wall's edge fills heights here and there
     sides = np.array([1, -1, 1 << 21, -(1 << 21)])
     around = (np.arange(-1, 2)[:, None] + (np.arange(-1, 2) << 21)).ravel()
     slight = filled[: len(mapped)] < _COLUMN_VOXELS**2 / 2

@@ -68,7 +68,8 @@ def survey(points: MapPoints) -> Survey:
             break
         expected = repeats
     voxel_m = _cell_holding(plots, POINTS_PER_VOXEL, plot_m / np.arange(64, 0, -1))  # whole voxels fill a plot
-    voxel_m *= _for_roughness(plots, max(voxel_m, FINEST_VOXEL_M))
+    if len(plots) >= FEWEST_POINTS:
+        voxel_m *= _for_roughness(plots, max(voxel_m, FINEST_VOXEL_M))
     size = np.ptp(np.quantile(sample, [0.002, 0.998], axis=0), axis=0)
     return Survey(count, origin, size, voxel_m, repeats * count / usable, rounding_m)
 

@@ -33,7 +33,7 @@ class Belief:
 
     T_rival_first: Floats  # (n, 4, 4) from the first pose to each, both in the local frame
     log_prior: Floats  # (n,)
-    tallies: Floats  # (n, 9), summed over the sweeps
+    tallies: Floats  # (n, 10), summed over the sweeps
     support: Support  # likewise
     foreign: float
     twin: float

@@ -40,6 +40,7 @@ class Predictor:
     def __init__(self) -> None:
         self.trusts_odometry = True
         self.twist = np.zeros(6)  # of the LiDAR, for each second
+        self._pace = np.zeros(6)  # likewise, from the last two poses
         self._stamp_s: float | None = None
         self._T_odom_base: Floats | None = None
         self._usual_s = math.nan  # between two sweeps
@@ -66,10 +67,12 @@ class Predictor:
         habit, wheels, elapsed_s = self.by_habit(scan), self.by_odometry(scan), self.elapsed_s(scan)
         missed = step_of(inverse(habit.T_before_now) @ T_before_now)
         self._variances = self._variances + 2 * _LEARNING_RATE * (missed**2 - self._variances)
-        self.twist = twist if twist is not None else step_of(T_before_now) / max(elapsed_s, 1e-3)
+        # The twist within a sweep can make up for a pose that the odometry has pulled ahead, so it cannot judge that.
+        pace, before = step_of(T_before_now) / max(elapsed_s, 1e-3), self._pace
+        self.twist, self._pace = pace if twist is None else twist, pace
         if wheels is not None:
             by_wheels = step_of(inverse(wheels.T_before_now) @ T_before_now)
-            is_worse = _size_m(by_wheels) > 2 * _size_m(missed) + 3 * _size_m(np.sqrt(wheels.covariance.diagonal()))
+            is_worse = _size_m(by_wheels) > 2 * _size_m(pace - before) * elapsed_s + 3 * _size_m(np.sqrt(wheels.covariance.diagonal()))
             self._contradicted += 2 * _LEARNING_RATE * (is_worse - self._contradicted)
             self.trusts_odometry = bool(self._contradicted < (0.6 if self.trusts_odometry else 0.01))
 
