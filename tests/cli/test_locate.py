@@ -8,6 +8,7 @@ import pytest
 from bags import KINDS, START_NS, TICK_NS, cloud, rows_of, static, write_bag
 from click.testing import CliRunner
 from commands import SAMPLE, invoke, solver
+from places import map_of, samples_of
 from scipy.spatial.transform import Rotation
 
 from io_schema.clouds import read_cloud, write_cloud
@@ -106,8 +107,18 @@ def test_a_hint_confines_the_search_and_never_bends_the_answer():
     (x, y), yaw_deg = T_MAP_LIDAR[:2, 3], roll_pitch_yaw_deg(T_MAP_LIDAR)[2]
     hint = "--near", f"{x + 1},{y - 1}", "--within", 2, "--heading"
     assert is_at(answers(SCAN, *hint, yaw_deg + 20)[0], T_MAP_LIDAR)
-    assert answers(SCAN, *hint, yaw_deg + 90, "--heading-within", 10)[0]["status"] != "confident"
+    assert answers(SCAN, *hint, yaw_deg + 90, "--heading-within", 10)[0]["status"] == "no_match"
     assert "takes neither" in solver("locate", MAP, SCAN, *hint, 0, "--method", "bands", code=2)
+
+
+def test_near_chooses_between_twin_rooms(tmp_path):
+    sample, files = samples_of("twin_rooms", 4)[0], (tmp_path / "map.pcd", tmp_path / "scan.pcd")
+    write_cloud(files[0], map_of("twin_rooms"))
+    write_cloud(files[1], sample.scan.points)
+    hint = "--near", ",".join(map(str, sample.T_map_base[:3, 3] + (1, 1, 0))), "--within", 3
+    alone, hinted = (json.loads(invoke("locate", *files, "--json", *options).stdout) for options in ((), hint))
+    assert alone["status"] == "ambiguous"
+    assert is_at(hinted, sample.T_map_base @ sample.scan.T_base_lidar)
 
 
 def test_a_tolerance_finer_than_the_pose_is_known_is_not_met():

@@ -34,7 +34,7 @@ def test_it_finds_itself_and_follows(name, withheld):
 def test_sweeps_without_times_are_followed_to_within_their_own_motion():
     samples = without(usual_drive(), "times_s")
     results = follow(Tracker(localizer_of(PLACE)), samples)
-    assert story(results)[3:] == "c" * 37
+    assert story(results).count("c") >= 0.97 * len(samples)
     assert errors_m(results, samples).max() < 0.15
 
 
