@@ -5,7 +5,6 @@ import pytest
 from places import built, is_near, localizer_in, localizer_of, map_of, on_moved_map, samples_in, samples_of, transform
 
 from solver import Localizer, Prior, SolverError, Status, Tolerance
-from solver.errors import ScanError
 from solver.geometry import moved
 from solver.result import Trace
 
@@ -56,6 +55,7 @@ def test_a_hint_is_for_the_base_and_in_the_maps_own_frame():
 WRONG_HINTS = {
     "just beside": lambda T: Prior(T[:2, 3] + (1.6, 0), 1),
     "another aisle": lambda T: Prior(T[:2, 3] + 8 * towards_the_middle(T), 2),
+    "off the map": lambda T: Prior(T[:2, 3] + 1000, 5),
     "facing away": lambda T: Prior(T[:2, 3], 2, heading_deg(T) + 90),
     "another height": lambda T: Prior(T[:3, 3] + (0, 0, 2.5), 1),
 }
@@ -78,12 +78,6 @@ def test_the_answer_is_not_bent_to_a_hint_that_just_misses():
         result = localizer_of(PLACE).locate(sample.scan, WRONG_HINTS["just beside"](sample.T_map_base))
         assert is_near(result.T_map_base, sample.T_map_base, 0.005, 0.1)
         assert "hint" in result.reason
-
-
-def test_a_hint_off_the_map_is_named():
-    sample = samples_of(PLACE, 4)[0]
-    with pytest.raises(ScanError, match="hint"):
-        localizer_of(PLACE).locate(sample.scan, Prior(sample.T_map_base[:2, 3] + 1000, 5))
 
 
 def test_a_tight_prior_checks_a_pose_with_a_status_and_a_covariance():

@@ -22,7 +22,7 @@ from solver.sweep.evidence.decision import Odds, rank, status_of
 from solver.sweep.evidence.likelihood import Support, assess, log_foreign, log_likelihood
 from solver.sweep.scans.levelled import checked, level
 
-CONTRADICTIONS = [things.COME, things.BYSTANDERS, things.GONE, things.NEAR_MISSES, things.HIDDEN]
+CONTRADICTIONS = [things.COME, things.BYSTANDERS, things.GONE, things.NEAR_MISSES, things.HIDDEN, things.SPECKS]
 
 
 def nats(localizer, sample, *T_other_true):
@@ -127,8 +127,8 @@ def test_a_poses_likelihood_does_not_depend_on_the_order_of_its_rivals():
 
 
 def random_tally(rng):
-    tally = np.zeros(things.EXCUSED + 1)
-    tally[CONTRADICTIONS] = rng.exponential(20, 5) * (rng.random(5) < 0.6)
+    tally = np.zeros(things.SPECKS + 1)
+    tally[CONTRADICTIONS] = [rng.exponential(20) * (rng.random() < 0.6) for _ in CONTRADICTIONS]
     tally[things.STANDING] = tally[things.HIDDEN] + rng.integers(60, 3000)
     tally[things.BEAMS] = tally[things.STANDING] + rng.integers(3000)
     tally[things.THIN] = rng.integers(100)
