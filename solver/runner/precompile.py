@@ -4,13 +4,11 @@ import logging
 import os
 import subprocess
 import sys
-from contextlib import suppress
 from importlib import import_module
 from threading import Thread
 
 
 def ensure_compiled() -> None:
-    _import_numba_lightly()
     from solver.sweep.kernels import cache
 
     if cache.is_compiled():
@@ -23,17 +21,6 @@ def ensure_compiled() -> None:
     # If the child fails, the first use compiles in this process, and shows the fault there.
     with subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, start_new_session=True) as child:
         child.wait()
-
-
-def _import_numba_lightly() -> None:
-    """numba imports scipy.linalg only to learn whether `np.convolve` may use BLAS: a tenth of a second, and 16 MB."""
-    if (probe := "scipy.linalg.cython_blas") not in sys.modules:
-        sys.modules[probe] = None  # type: ignore[assignment]
-        try:
-            with suppress(ImportError):
-                import_module("numba.np.arraymath")
-        finally:
-            del sys.modules[probe]
 
 
 def _exit_with_parent() -> None:

@@ -24,3 +24,9 @@ def test_real_answers_do_not_depend_on_the_workers(tmp_path):
     predictions = (tmp_path / "1/predictions.json").read_bytes()
     assert b'"confident"' in predictions
     assert predictions == (tmp_path / "3/predictions.json").read_bytes()
+
+
+def test_cached_kernels_load_without_what_only_compiling_needs():
+    code = "import sys; from solver.runner.warmup import compile_all; compile_all(); print(*sys.modules)"
+    run("-c", code)
+    assert {"numba.np.arraymath", "scipy.linalg"}.isdisjoint(run("-c", code).split())

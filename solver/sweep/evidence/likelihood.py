@@ -17,6 +17,7 @@ from solver.sweep.evidence.beams import BESIDE, SHAPE, UNMAPPED, Beams, Verdicts
 from solver.sweep.evidence.paths import judge_paths
 from solver.sweep.evidence.things import (
     BEAMS,
+    BYSTANDERS,
     COME,
     EXCUSED,
     GONE,
@@ -31,7 +32,7 @@ from solver.sweep.evidence.things import (
 from solver.sweep.kernels.cells import group
 from solver.sweep.maps.prepared import PreparedMap
 
-_EXPONENTS = np.array([4.8, 4.2, 3.4, 8.0])  # for things come, bystanders and things gone, and for near misses
+_EXPONENTS = np.array([1.6, 3.8, 3.4, 8.0])  # for things come, those and bystanders, things gone, and near misses
 _JUDGED_EXPONENT = 12.0  # for the share of what stands in view that falls in mapped space
 _SPOT_M = 2.0  # what confirms a pose is counted in cubes of this size
 _NEARBY_M, _NEARBY_NATS = 1.5, 9.0  # poses this close lie on the same surfaces, so their residuals can be compared
@@ -91,6 +92,7 @@ def log_likelihood(tallies: Floats) -> Floats:
     counts = tallies[:, :THIN].copy()
     counts[:, GONE] -= tallies[:, EXCUSED]
     counts[:, COME] += tallies[:, SPECKS]
+    counts[:, BYSTANDERS] += counts[:, COME]  # among many bystanders, one more thing of any shape is no surprise
     nats: Floats = _JUDGED_EXPONENT * np.log(judged) - np.log1p(counts / (few * judged[:, None])) @ _EXPONENTS
     return nats
 
@@ -111,9 +113,8 @@ def log_foreign(counts: Floats, support: Support) -> float:
 
 def log_twin(place: PreparedMap, counts: Floats, support: Support) -> float:
     """The odds against a pose that the sweep is of a place built to the same plan, which the map leaves out."""
-    prior = np.log(place.unmapped_share + 0.002) + 3 * np.log(place.squareness + 0.03) + 1.1
-    differences = 3 * np.log1p(
-        (counts[COME] + 0.3 * counts[GONE]) / (0.24 * max(counts[BEAMS] / 6000, 1) + 0.14 * counts[THIN])
-    )
-    beyond = 0.8 * np.log1p(4000 * counts[HIDDEN] / (counts[STANDING] + 1))
-    return float(prior + differences + beyond - 2 * np.log1p(support.rare))
+    prior = 5.1 + 1.35 * np.log(place.unmapped_share + 0.002) + 2.6 * np.log(place.squareness + 0.03)
+    changes = counts[COME] + 0.14 * counts[BYSTANDERS] + 0.7 * (counts[GONE] - counts[EXCUSED])
+    flukes = 0.8 * max(counts[BEAMS] / 6000, 1) + 0.12 * counts[THIN] + 0.08 * counts[SPECKS]
+    beyond = 4000 * counts[HIDDEN] / (counts[STANDING] + 1)
+    return float(prior + 4.7 * np.log1p(changes / flukes) + 1.5 * np.log1p(beyond) - 3.1 * np.log1p(support.rare))

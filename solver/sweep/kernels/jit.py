@@ -41,7 +41,8 @@ class _DiskCache:
 
     def load_overload(self, signature: object, context: object) -> Any:
         try:
-            return self._files.load_overload(signature, context)
+            # The public method first loads all that numba can compile: a third of the start-up, and not needed to run.
+            return self._files._load_overload(signature, context)
         except Exception:  # unpickling a damaged file can raise anything
             self.flush()
             return None

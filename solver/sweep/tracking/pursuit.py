@@ -13,7 +13,7 @@ from solver.prior import Prior
 from solver.scan import Scan
 from solver.stopwatch import Stopwatch
 from solver.sweep.alignment.matching import Noise
-from solver.sweep.alignment.motion import steadied
+from solver.sweep.alignment.motion import steadied, without_motion
 from solver.sweep.evidence.camera import consult_camera
 from solver.sweep.evidence.contest import Standing
 from solver.sweep.evidence.likelihood import log_foreign, support_of
@@ -147,6 +147,9 @@ class Pursuit:
             )
             if self.fix.twist is not None and whole.times_s is not None:
                 whole = steadied(whole, whole.times_s, adjoint(rigid(whole.R_level_lidar)) @ self.fix.twist)
+            elif np.abs(self.predictor.twist).max() > 0:
+                T_local_level = self.track.T_local_lidar @ rigid(whole.R_level_lidar.T)
+                whole, _ = without_motion(self.place.scales, whole, T_local_level, self.noise) or (whole, None)
             self.belief, T_local_lidar = self.belief.weighed(
                 self.place, whole, self.track.T_local_lidar, self.tolerance
             )
