@@ -50,8 +50,8 @@ def result_of(pursuit: Pursuit, scan: Scan, clock: Stopwatch) -> Result:
     poses = belief.T_rival_first @ (pursuit.track.T_local_lidar @ inverse(scan.T_base_lidar))
     poses[:, :3, 3] += place.origin
     shares = shares_of(found.found.verdicts.kind[0])
-    elsewhere = max(belief.elsewhere, 0.0) if pursuit.is_doubtful else belief.elsewhere
-    odds = Odds(poses, belief.log_odds, elsewhere, belief.complete, shares, found.found.log_likelihood[0])
+    twin = max(belief.twin, 0.0) if pursuit.is_doubtful else belief.twin
+    odds = Odds(poses, belief.log_odds, belief.foreign, twin, belief.complete, shares, found.found.log_likelihood[0])
     listed, probabilities, evidence = rank(odds)
     status, reason = status_of(odds, probabilities, evidence, covariance, pursuit.tolerance)
     hypotheses = tuple(map(Hypothesis, poses[listed], probabilities.tolist()))

@@ -20,7 +20,7 @@ def answer(
     hurried = clock.late
     likelihood = log_likelihood(standing.tallies[:1])[0]
     odds = Odds(
-        standing.T_local_level, standing.log_odds, standing.elsewhere, standing.complete, standing.shares, likelihood
+        standing.T_local_level, standing.log_odds, standing.foreign, standing.twin, standing.complete, standing.shares, likelihood
     )
     listed, probabilities, evidence = rank(odds)
     poses = standing.T_local_level[listed]

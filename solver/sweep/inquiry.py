@@ -16,7 +16,7 @@ from solver.stopwatch import Stopwatch
 from solver.sweep.alignment.align import align
 from solver.sweep.alignment.matching import learn_noise
 from solver.sweep.alignment.motion import without_motion
-from solver.sweep.evidence.contest import NEGLIGIBLE, Standing, contenders, run_contest, screen
+from solver.sweep.evidence.contest import HOPELESS, NEGLIGIBLE, Standing, contenders, run_contest, screen
 from solver.sweep.evidence.decision import CONTRADICTED
 from solver.sweep.evidence.likelihood import log_likelihood
 from solver.sweep.maps.prepared import PreparedMap
@@ -138,10 +138,10 @@ class Inquiry:
         scan, T = standing.scan, standing.T_local_level[0]
         align(self.place.scales, scan.points[: 3 * _ALIGN_POINTS], T[None], scan.reach_m, rough=False)
         standing = replace(standing, noise=learn_noise(self.place.scales, scan.points, T))
-        if standing.foreign > 20:
+        if standing.foreign > 14:
             return standing
         shift_m, mended = 0.0, None
-        if standing.noise.model_m > 0.02 * scan.voxel_m or scan.times_s is not None or standing.shares[0] < 0.9:
+        if standing.noise.model_m > 0.02 * scan.voxel_m or scan.times_s is not None or standing.shares[1] > 0.05:
             mended = without_motion(self.place.scales, scan, T, standing.noise)
         if mended is not None:
             scan, T = mended
@@ -187,7 +187,7 @@ class Inquiry:
         return replace(self._aligned(scan, poses, odds), complete=found.complete and len(chosen) < most_ties)
 
     def _aligned(self, scan: LevelledScan, poses: Floats, odds: float) -> Standing:
-        fits = align(self.place.scales, scan.points[:_ALIGN_POINTS], poses, scan.reach_m, rough=True)
+        fits = align(self.place.scales, scan.points[: _ALIGN_POINTS // (1 + (len(poses) > 2 * _SHORTLIST))], poses, scan.reach_m, rough=True)
         poses = poses[np.argsort(-fits, kind="stable")]
         poses = poses[distinct(poses, 0.4 * scan.voxel_m, 0.04, len(poses))]
         self.clock.lap("align")
@@ -206,7 +206,7 @@ class Inquiry:
         winner, loser = (one, other) if tops[0] >= tops[1] else (other, one)
         behind = loser.log_odds - abs(tops[0] - tops[1])
         count = max(contenders(behind) * int(behind[0] > np.log(NEGLIGIBLE) - 4), 8 * (loser.scan is winner.scan))
-        if count == 0:
+        if count == 0 or max(tops) < HOPELESS:
             return winner
         poses = np.concatenate([winner.T_local_level, _relevelled(loser, winner.scan, count)])
         log_prior = np.concatenate([winner.log_prior, loser.log_prior[:count]])

@@ -66,7 +66,7 @@ def without_motion(scales: Scales, scan: LevelledScan, T: Floats, noise: Noise) 
         return np.diag(np.append(np.repeat([1.0, scan.reach_m**2], 3), (span_s / sigmas) ** 2))
 
     gains = _gains(_weighted_rows(scales, points, T, wide)[0], options, prior(_TWIST_SIGMAS))
-    if gains.max() < _WORTHWHILE / 3:
+    if gains.max() < _WORTHWHILE / 2:
         return None
 
     def settled(seam: int, first_sigmas: Floats) -> tuple[float, Aligned]:

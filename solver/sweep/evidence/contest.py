@@ -22,9 +22,8 @@ CONFIDENT_PROBABILITY = 0.99
 NEGLIGIBLE = 0.002  # a probability that is not worth more work
 FIRST_BEAMS, _LATER_BEAMS = 320, (1500, 6000)
 PATHS_PER_ROUND = 16_000  # summed over the poses; the ends of ten times as many are judged
-_SCREENED = 40  # poses, besides ties
-_MISS_BY_KIND = np.array([0, 0, 0.2, 0.2, 0.4, 1, 1, 1])
 BACKGROUND_POSES = 8
+HOPELESS = -30.0  # the true pose has a higher log-likelihood, however much has changed
 _BEATEN = -4.0  # log-odds below which a pose is background, and no tie
 
 
@@ -73,48 +72,36 @@ def screen(place: PreparedMap, scan: LevelledScan, poses: Floats, log_prior: Flo
     """The first round. `poses` come with the best aligned first."""
     noise = learn_noise(place.scales, scan.points, poses[0])
     noise = noise._replace(model_m=max(noise.model_m, scan.voxel_m / 16))  # these poses are only roughly aligned
-    if len(poses) > _SCREENED:
-        kind = judge_ends(place.scales, Beams.of(scan, FIRST_BEAMS // 3), poses, noise).kind
-        misses = _MISS_BY_KIND[kind].sum(axis=1) - log_prior
-        kept = misses <= max(np.partition(misses, _SCREENED)[_SCREENED], misses.min() + 2)
-        poses, log_prior = poses[kept], log_prior[kept]
     beams = Beams.of(scan, FIRST_BEAMS)
+    for count in (FIRST_BEAMS // 8, FIRST_BEAMS // 3):
+        if len(poses) > 2 * BACKGROUND_POSES:
+            misses = _misses(judge_ends(place.scales, Beams.of(scan, count), poses, noise)) - log_prior
+            least = max(misses.min(), 0)
+            by_luck = least + (2 + 1.5 * np.sqrt(least)) * (least < count / 4)  # poor poses need no fair ranking
+            kept = misses <= max(np.partition(misses, 2 * BACKGROUND_POSES)[2 * BACKGROUND_POSES], by_luck)
+            poses, log_prior = poses[kept], log_prior[kept]
     verdicts = judge_ends(place.scales, beams, poses, noise)
+    misses = _misses(verdicts) - log_prior
+    count = min(max(paths_for(place, 2 * np.count_nonzero(misses < misses.min() + 8)), 32), len(beams.ends))
     # A path can only count against a pose, so those that are far behind by their ends need no tracing.
-    behind = (
-        assessed(place, beams, poses, verdicts, scan.heights_m[0]).log_likelihood + log_prior
-        if len(poses) > 4
-        else np.zeros(len(poses))
-    )
-    untraced, best = np.argsort(-behind, kind="stable"), -np.inf
-    count = int(
-        np.clip(paths_for(place, 2 * np.count_nonzero(behind > behind.max() + 2 * _BEATEN)), 32, len(beams.ends))
-    )
-    for batch in (4, 16, 64, len(poses)):
-        now, untraced = untraced[:batch], untraced[batch:]
-        for k in now:
-            judge_paths(
-                place.scales[0],
-                beams,
-                poses[k : k + 1],
-                noise,
-                Verdicts(*(each[k : k + 1] for each in verdicts)),
-                min(count, len(beams.ends)),
-            )
-        if len(untraced) == 0:
-            break
-        traced = Verdicts(*(each[now] for each in verdicts))
-        best = max(
-            best, (assessed(place, beams, poses[now], traced, scan.heights_m[0]).log_likelihood + log_prior[now]).max()
-        )
-        untraced = untraced[
-            : np.count_nonzero(np.cumsum(np.exp(np.minimum(behind[untraced] - best, 50))[::-1]) > NEGLIGIBLE / 2)
-        ]
-        if len(untraced) == 0:
-            break
-    return _standing(
-        place, scan, noise, beams, poses, log_prior, assessed(place, beams, poses, verdicts, scan.heights_m[0])
-    )
+    traced, due = np.zeros(len(poses), bool), np.argsort(misses, kind="stable")[:1]
+    while len(due):
+        for k in due:
+            own = Verdicts(*(each[k : k + 1] for each in verdicts))
+            judge_paths(place.scales[0], beams, poses[k : k + 1], noise, own, count)
+        traced[due] = True
+        found = assessed(place, beams, poses, verdicts, scan.heights_m[0])
+        log_odds = found.log_likelihood + log_prior
+        order = np.argsort(-log_odds, kind="stable")
+        live = order[: contenders(np.minimum(log_odds[order] - log_odds[traced].max(), 50))]
+        due = live[~traced[live]][: 6 * np.count_nonzero(traced) * (log_odds.max() > HOPELESS)]
+    return _standing(place, scan, noise, beams, poses, log_prior, found)
+
+
+def _misses(verdicts: Verdicts) -> Floats:
+    """A rough count for each pose, in which a return that cannot be judged is part of a miss."""
+    misses: Floats = np.array([0, 0, 0.2, 0.2, 0.4, 1, 1, 1])[verdicts.kind].sum(axis=1)
+    return misses
 
 
 def _standing(
@@ -168,7 +155,7 @@ def run_contest(place: PreparedMap, standing: Standing, tolerance: Tolerance, cl
             and (place.unmapped_share == 0 or standing.twin < 2 * np.log(NEGLIGIBLE))
         )
         count = min(most, len(scan.points) + 1, 10 * PATHS_PER_ROUND // live)
-        if settled or count <= judged or standing.foreign > 9:
+        if settled or count <= judged or standing.foreign > 6 or (live == 1 and standing.twin > 6):
             break
         if clock.late:
             return replace(standing, complete=False)

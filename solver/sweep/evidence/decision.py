@@ -19,7 +19,8 @@ class Odds(NamedTuple):
 
     poses: Floats  # (n, 4, 4), best first
     log_odds: Floats  # (n,) against the best
-    elsewhere: float  # likewise
+    foreign: float  # likewise: that the robot is somewhere else altogether
+    twin: float  # likewise: that it is in a like place that the map leaves out
     complete: bool  # false if ties were cut
     shares: Floats  # of the best pose's beams, as in `Evidence`
     log_likelihood: float  # of the best pose
@@ -27,9 +28,9 @@ class Odds(NamedTuple):
 
 def rank(found: Odds) -> tuple[Ints, Floats, Evidence]:
     """The poses worth listing and their probabilities: the one of least expected loss, then the likeliest."""
-    odds = np.exp(found.log_odds)
+    odds, elsewhere = np.exp(found.log_odds), float(np.logaddexp(found.foreign, found.twin))
     # Ties that were cut are taken to weigh as much as those that were kept.
-    unlisted = math.exp(min(found.elsewhere, 50)) + (0 if found.complete else odds.sum())
+    unlisted = math.exp(min(elsewhere, 50)) + (0 if found.complete else odds.sum())
     probability = odds / (odds.sum() + unlisted)
     listed = np.arange(contenders(found.log_odds))
     if len(listed) > 1:
@@ -37,7 +38,7 @@ def rank(found: Odds) -> tuple[Ints, Floats, Evidence]:
         best = int((PoseError(metres, np.degrees(radians)).loss @ probability[listed]).argmin())
         listed = np.concatenate([[best], np.delete(listed, best)])
     on_map, in_free_space, unmapped, through = found.shares.tolist()
-    ratio = float(found.log_odds[listed[0]] - found.elsewhere)
+    ratio = float(found.log_odds[listed[0]] - elsewhere)
     evidence = Evidence(
         on_map, in_free_space, unmapped, through, ratio, unlisted / (odds.sum() + unlisted), not found.complete
     )
@@ -49,7 +50,8 @@ def status_of(
 ) -> tuple[Status, str]:
     fit = f"{evidence.on_map:.0%} of the returns lie on the map and {evidence.through:.1%} of the beams pass through it"
     rivals = f"{len(probabilities) - 1} other pose{'s' * (len(probabilities) != 2)}"
-    if found.elsewhere > np.logaddexp.reduce(found.log_odds) and found.log_likelihood < CONTRADICTED:
+    # A twin needs better reasons: most maps have gaps, and a poor fit in one of them is more often right than not.
+    if max(found.foreign, found.twin - 10) > np.logaddexp.reduce(found.log_odds) and found.log_likelihood < CONTRADICTED:
         return Status.NO_MATCH, f"The scan is likelier of a place that the map does not show: at the best pose, {fit}."
     if evidence.ties_cut:
         return Status.AMBIGUOUS, f"The search ended before every rival was ruled out, and lists {rivals}; {fit}."
