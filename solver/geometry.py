@@ -83,7 +83,8 @@ def stepped(T: Floats, step: Floats) -> Floats:
         [2 * (i * k - j * w), 2 * (j * k + i * w), 1 - 2 * (i * i + j * j), z],
         [0.0, 0.0, 0.0, 1.0],
     ]
-    return T @ np.array(motion)
+    product: Floats = T @ np.array(motion)
+    return product
 
 
 def step_of(T: Floats) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 
 from solver.arrays import Floats
 from solver.errors import ScanError
-from solver.loss import FINE, Tolerance
+from solver.loss import FINE, Tolerance, checked_tolerance
 from solver.prior import Prior
 from solver.result import MapPoints, Measured, Result, Status, Trace
 from solver.scan import Scan
@@ -54,7 +54,7 @@ class Localizer:
 
         `confident` means that the pose is within `tolerance` of the truth. With a `prior`, only its region is searched.
         """
-        place, clock = self.place, Stopwatch(time_limit_s)
+        place, clock, tolerance = self.place, Stopwatch(time_limit_s), checked_tolerance(tolerance)
         standing = Inquiry(place, prior, tolerance, clock, trace).run(level(checked(as_scan(scan)), place.voxel_m))
         if trace is not None:
             trace.shortlist = in_map(place, standing.scan, standing.T_local_level)
@@ -66,7 +66,7 @@ class Localizer:
         """Aligns a pose that is nearly right, or raises `ScanError`. `locate` with `Prior.at` says more."""
         result = self.locate(scan, Prior.at(T_map_base))
         if result.status == Status.NO_MATCH:
-            raise ScanError(f"the scan does not fit at the given pose. {result.reason}")
+            raise ScanError("the scan does not fit within 0.5 m and 5 degrees of the given pose")
         return result.T_map_base
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from solver.arrays import Bools, Floats
+from solver.errors import SolverError
 
 
 class Tolerance(NamedTuple):
@@ -18,6 +19,12 @@ COARSE = Tolerance(2.0, 10.0)
 FULL_LOSS = Tolerance(2.0, 20.0)  # errors beyond these cost no more
 TRANSLATION_SHARE = 0.7
 ROTATION_SHARE = 0.3
+
+
+def checked_tolerance(given: tuple[float, float]) -> Tolerance:
+    if np.shape(given) != (2,) or not all(0 < each < np.inf for each in given):
+        raise SolverError(f"a tolerance must be a positive distance in metres and an angle in degrees, not {given!r}")
+    return Tolerance(*given)
 
 
 class PoseError(NamedTuple):

@@ -2,10 +2,11 @@
 
 import math
 
+from solver.arrays import Floats
 from solver.errors import ScanError
 from solver.geometry import inverse
-from solver.localizer import Localizer
-from solver.loss import FINE, Tolerance
+from solver.localizer import Localizer, as_scan
+from solver.loss import FINE, Tolerance, checked_tolerance
 from solver.prior import Prior
 from solver.result import Hypothesis, Result, Status
 from solver.scan import Scan
@@ -20,7 +21,7 @@ class Tracker:
     """Takes one robot's sweeps in order. It needs no first pose; a `prior` holds for the first sweep."""
 
     def __init__(self, localizer: Localizer, prior: Prior | None = None, tolerance: Tolerance = FINE) -> None:
-        self._pursuit = Pursuit(localizer.place, prior, tolerance)
+        self._pursuit = Pursuit(localizer.place, prior, checked_tolerance(tolerance))
 
     @property
     def trusts_odometry(self) -> bool:
@@ -31,9 +32,9 @@ class Tracker:
         """Forgets where the robot is, and the last stamp."""
         self._pursuit = Pursuit(self._pursuit.place, prior, self._pursuit.tolerance)
 
-    def update(self, scan: Scan) -> Result:
+    def update(self, scan: Scan | Floats) -> Result:
         """The pose at the scan's stamp. A sweep that cannot be used raises `ScanError`, and changes nothing."""
-        clock, scan = Stopwatch(None), checked(scan)
+        clock, scan = Stopwatch(None), checked(as_scan(scan))
         if not math.isfinite(scan.stamp_s or 0) or self._pursuit.predictor.elapsed_s(scan) < 0:
             raise ScanError(f"the sweeps must come in order, with finite stamps; this one has {scan.stamp_s}")
         self._pursuit.update(scan, clock)
@@ -49,9 +50,11 @@ def result_of(pursuit: Pursuit, scan: Scan, clock: Stopwatch) -> Result:
         return Result(Status.NO_MATCH, (Hypothesis(T_map_base, 0.0),), reason, covariance, False, clock.seconds)
     poses = belief.T_rival_first @ (pursuit.track.T_local_lidar @ inverse(scan.T_base_lidar))
     poses[:, :3, 3] += place.origin
-    shares = shares_of(found.found.verdicts.kind[0])
+    shares = shares_of(found.assessment.verdicts.kind[0])
     twin = max(belief.twin, 0.0) if pursuit.is_doubtful else belief.twin
-    odds = Odds(poses, belief.log_odds, belief.foreign, twin, belief.complete, shares, found.found.log_likelihood[0])
+    odds = Odds(
+        poses, belief.log_odds, belief.foreign, twin, belief.complete, shares, found.assessment.log_likelihood[0]
+    )
     listed, probabilities, evidence = rank(odds)
     status, reason = status_of(odds, probabilities, evidence, covariance, pursuit.tolerance)
     hypotheses = tuple(map(Hypothesis, poses[listed], probabilities.tolist()))

@@ -7,9 +7,8 @@ from solver.prior import Prior
 from solver.result import Hypothesis, Result, Status
 from solver.stopwatch import Stopwatch
 from solver.sweep.alignment.polish import polish
-from solver.sweep.evidence.contest import Standing
 from solver.sweep.evidence.decision import Odds, rank, status_of
-from solver.sweep.evidence.likelihood import log_likelihood
+from solver.sweep.evidence.standing import Standing
 from solver.sweep.inquiry import in_map
 from solver.sweep.maps.prepared import PreparedMap
 
@@ -18,13 +17,18 @@ def answer(
     place: PreparedMap, standing: Standing, prior: Prior | None, tolerance: Tolerance, clock: Stopwatch
 ) -> Result:
     hurried = clock.late
-    likelihood = log_likelihood(standing.tallies[:1])[0]
     odds = Odds(
-        standing.T_local_level, standing.log_odds, standing.foreign, standing.twin, standing.complete, standing.shares, likelihood
+        standing.T_local_level,
+        standing.log_odds,
+        standing.foreign,
+        standing.twin,
+        standing.complete,
+        standing.shares,
+        standing.log_likelihood,
     )
     listed, probabilities, evidence = rank(odds)
     poses = standing.T_local_level[listed]
-    poses[0], covariance = polish(place.scales, standing.scan, poses[0], standing.noise)
+    poses[0], covariance = polish(place.scales, standing.scan, poses[0], standing.noise, hurried)
     covariance[:3, :3] += np.eye(3) * place.rounding_m**2 / 36
     clock.lap("polish")
     T_map_base = in_map(place, standing.scan, poses)
@@ -35,8 +39,8 @@ def answer(
         status, reason = Status.NO_MATCH, "The scan does not fit where the hint says: this better pose lies outside."
     if status != Status.CONFIDENT and place.rounding_m > place.voxel_m / 8:
         reason += (
-            f" The map was saved in 32-bit floats, which this far from zero round it to {place.rounding_m:g} m: save it "
-            "in 64-bit floats, or subtract an origin first."
+            f" The map was saved in 32-bit floats, which this far from zero round it to {place.rounding_m:g} m: "
+            "save it in 64-bit floats, or subtract an origin first."
         )
     hypotheses = tuple(map(Hypothesis, T_map_base, probabilities.tolist()))
     return Result(status, hypotheses, reason, covariance, hurried, clock.seconds, evidence)

@@ -157,7 +157,7 @@ def test_the_odds_become_probabilities_and_a_cut_among_ties_is_never_confident(s
     rng = np.random.default_rng(seed)
     poses = np.array([transform(shift_m=(3 * place, 0, 0)) for place in range(count)])
     log_odds = np.append(0, -np.sort(rng.exponential(rng.choice([1, 50]), count - 1)))
-    odds = Odds(poses, log_odds, elsewhere, complete, np.array([1.0, 0, 0, 0]), 0.0)
+    odds = Odds(poses, log_odds, elsewhere, -50.0, complete, np.array([1.0, 0, 0, 0]), 0.0)
     listed, probabilities, evidence = rank(odds)
     status, reason = status_of(odds, probabilities, evidence, 1e-8 * np.eye(6), FINE)
     assert 0.99 < probabilities.sum() + evidence.elsewhere_probability < 1 + 1e-9

@@ -11,7 +11,8 @@ import numpy as np
 from solver.arrays import Floats
 from solver.geometry import UP
 from solver.loss import Tolerance
-from solver.sweep.evidence.contest import Standing, merged
+from solver.sweep.evidence.contest import merged
+from solver.sweep.evidence.standing import Standing
 from solver.sweep.maps.verticals import Vertical
 
 _RULED_OUT_NATS = -50.0
@@ -38,7 +39,7 @@ def _unpolished(stage: object, scales: object, scan: object, T: Floats, *_: obje
 
 def _nowhere_else(odds: Callable[..., Any], *arguments: Any, **named: Any) -> Any:
     """In the decision alone: the search still widens while the sweep fits poorly."""
-    return odds(*arguments, **named)._replace(elsewhere=_RULED_OUT_NATS)
+    return odds(*arguments, **named)._replace(foreign=_RULED_OUT_NATS, twin=_RULED_OUT_NATS)
 
 
 ABLATIONS = {

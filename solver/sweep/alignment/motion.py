@@ -10,20 +10,12 @@ import numpy as np
 
 from solver.arrays import Floats
 from solver.geometry import stepped
-from solver.sweep.alignment.align import align
 from solver.sweep.alignment.matching import Matches, Noise, empty_matches, match_patches, prefer_near_side, residual_m
 from solver.sweep.alignment.steps import weight_of
 from solver.sweep.kernels.jit import kernel
 from solver.sweep.kernels.vectors import cross, dot, plus, position, put, rotated, row, times
 from solver.sweep.maps.patches import Scales, Surface
 from solver.sweep.scans.levelled import LevelledScan, thinned
-from solver.sweep.scans.thinning import drawn
-
-_POINTS = 1200
-_SEAMS = 24
-# In one turn of the sensor, a robot drives a metre or so and turns a few degrees, but hardly climbs or rolls.
-_TWIST_SIGMAS = np.array([1.0, 1.0, 0.1, 0.02, 0.02, 0.1])
-_WORTHWHILE = 0.3  # of the squared residuals: a motion that explains less is fitted to the map's own errors
 
 
 class Aligned(NamedTuple):
@@ -44,116 +36,6 @@ def steadied(scan: LevelledScan, times_s: Floats, twist: Floats) -> LevelledScan
     return thinned(scan.scan, scan.R_level_lidar, scan.voxel_m, returns, times_s, scan.twist + twist)
 
 
-def without_motion(scales: Scales, scan: LevelledScan, T: Floats, noise: Noise) -> tuple[LevelledScan, Floats] | None:
-    """The sweep as if taken standing still, and its pose; or None if it shows no motion.
-
-    A sweep without times is taken to turn steadily about the LiDAR's z axis, from the seam that explains most.
-    """
-    rows = np.concatenate([drawn(len(scan.returns), min(_POINTS // 2, len(scan.returns))), scan.rows[: _POINTS // 2]])
-    points, noise = (
-        scan.returns[rows],
-        Noise(min(noise.range_m, 0.03), scales[0].noise_m),
-    )  # it was learned with the smear
-    wide = noise._replace(model_m=0.3 * scan.voxel_m)
-    if scan.times_s is None:
-        options, span_s = (_turns(scan, points) - np.arange(_SEAMS)[:, None] / _SEAMS) % 1, 1.0
-        middles = (options.min(axis=1) + options.max(axis=1)) / 2  # of a narrow view too
-        options -= middles[:, None]
-    else:
-        options, span_s = scan.times_s[None, rows], np.ptp(scan.times_s)
-
-    def prior(sigmas: Floats) -> Floats:
-        return np.diag(np.append(np.repeat([1.0, scan.reach_m**2], 3), (span_s / sigmas) ** 2))
-
-    gains = _gains(_weighted_rows(scales, points, T, wide)[0], options, prior(_TWIST_SIGMAS))
-    if gains.max() < _WORTHWHILE / 2:
-        return None
-
-    def settled(seam: int, first_sigmas: Floats) -> tuple[float, Aligned]:
-        """Near returns are smeared least, so they show the way to the far ones."""
-        near, start = (
-            np.argsort(np.square(points).sum(axis=1))[: len(points) // 2],
-            Aligned(T, np.zeros(6), prior(first_sigmas)),
-        )
-        state = follow(
-            scales,
-            points[near],
-            options[seam, near],
-            start,
-            wide,
-            scan.reach_m,
-            max(0.6 * scan.voxel_m, 0.15) + first_sigmas[0] / 2,
-        )
-        state = follow(
-            scales,
-            points,
-            options[seam],
-            state._replace(information=start.information),
-            wide,
-            scan.reach_m,
-            wide.model_m,
-        )
-        state = follow(
-            scales,
-            points,
-            options[seam],
-            state._replace(information=prior(_TWIST_SIGMAS)),
-            noise,
-            scan.reach_m,
-            wide.model_m,
-        )
-        return 1 - _weighted_rows(scales, undo_motion(points, options[seam], state.twist), state.T_local_level, noise)[
-            1
-        ], state
-
-    still = T[None].copy()
-    align(scales, points, still, scan.reach_m, rough=False)
-    before = 1 - _weighted_rows(scales, points, still[0], noise)[1]
-    # Drivers begin a sweep at its seam, and a turn smears it most. Anything else must fit clearly better.
-    turning, after = _TWIST_SIGMAS * [1e-3, 1e-3, 1e-2, 1e-2, 1e-2, 1], np.inf
-    likeliest = int(gains.argmax())
-    for trial in [(0, turning), (0, _TWIST_SIGMAS)] + [(likeliest, turning), (likeliest, _TWIST_SIGMAS)] * (
-        likeliest > 0
-    ):
-        misfit, state = settled(*trial)
-        if misfit < (1 - _WORTHWHILE / 2) * after:
-            after, best, seam = misfit, state, trial[0]
-        if after < min(before / 2, 0.15):
-            break
-    if before - after < _WORTHWHILE * np.clip(before, 0.07, 0.2):
-        return None
-    times_s = scan.times_s
-    if times_s is None:
-        times_s = (_turns(scan, scan.returns) - seam / _SEAMS) % 1 - middles[seam]
-    return steadied(scan, times_s, best.twist), best.T_local_level
-
-
-def _turns(scan: LevelledScan, points: Floats) -> Floats:
-    """Each point's bearing in turns, counted from just before that of the sweep's first return."""
-    axes = scan.R_level_lidar[:, :2]
-    (x, y), (first_x, first_y) = (points @ axes).astype(np.float32).T, scan.returns[0] @ axes
-    turns: Floats = (np.arctan2(y, x) - math.atan2(first_y, first_x)) / math.tau + 1e-4
-    return turns.astype(np.float64)
-
-
-def _gains(jacobians: Floats, options: Floats, prior: Floats) -> Floats:
-    """For each choice of times, the share of the squared residuals that a motion would explain."""
-    pairs = (jacobians[:, None] * jacobians).reshape(49, -1).astype(np.float32)
-    options = options.astype(np.float32)
-    still = pairs.sum(axis=1).reshape(7, 7).astype(float)
-    once, twice = ((each @ pairs.T).reshape(-1, 7, 7) for each in (options, options**2))
-    hessians, gradients = np.tile(prior, (len(options), 1, 1)), np.empty((len(options), 12))
-    hessians[:, :6, :6] += still[:6, :6]
-    hessians[:, :6, 6:] += once[:, :6, :6]
-    hessians[:, 6:, :6] += once[:, :6, :6]
-    hessians[:, 6:, 6:] += twice[:, :6, :6]
-    gradients[:, :6], gradients[:, 6:] = still[6, :6], once[:, 6, :6]
-    rigidly = still[6, :6] @ np.linalg.solve(hessians[0, :6, :6], still[6, :6])
-    explained = np.einsum("ki,ki->k", gradients, np.linalg.solve(hessians, gradients[..., None])[..., 0]) - rigidly
-    gains: Floats = explained / (still[6, 6] - rigidly + 1e-9)
-    return gains
-
-
 def follow(
     scales: Scales, points: Floats, times_s: Floats, predicted: Aligned, noise: Noise, reach_m: float, first_m: float
 ) -> Aligned:
@@ -166,7 +48,7 @@ def follow(
         coarse = expected_m > 0.7 * scales[0].voxels.voxel_m
         used = (scales[1], scales[2], scales[2]) if coarse else scales
         widened = noise._replace(model_m=max(expected_m, finest_m))
-        jacobians, _, slack = _weighted_rows(used, undo_motion(points, times_s, twist), T, widened)
+        jacobians, _, slack = weighted_rows(used, undo_motion(points, times_s, twist), T, widened)
         _gram(jacobians, times_s, np.empty((13, len(points))), system)
         information, gradient = _without_degenerate(system[:12, :12], system[:12, 12], slack)
         step = np.linalg.solve(information + predicted.information, gradient - predicted.information @ offset)
@@ -193,8 +75,8 @@ def _without_degenerate(hessian: Floats, gradient: Floats, slack: float) -> tupl
     return keep @ hessian @ keep, keep @ gradient
 
 
-def _weighted_rows(scales: Scales, points: Floats, T: Floats, noise: Noise) -> tuple[Floats, float, float]:
-    """(7, n) Jacobians and residuals in standard deviations; the share that fits; the information that is just noise."""
+def weighted_rows(scales: Scales, points: Floats, T: Floats, noise: Noise) -> tuple[Floats, float, float]:
+    """(7, n) Jacobians and residuals in standard deviations; the share that fits; the information that is noise."""
     matches, rows = empty_matches(len(points)), np.zeros((7, len(points)))
     match_patches(scales, points, T, matches)
     if noise.model_m > 0.1 * scales[0].voxels.voxel_m:

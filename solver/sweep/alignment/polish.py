@@ -35,7 +35,7 @@ _REMATCH_VOXELS = 0.03
 _SETTLED_M = 0.0015
 _MOST_STEPS = 10
 _SHARED_NOISE = 0.15  # of the map's noise: the part that does not average out
-_NO_WEAK = np.empty((0, 4, 3))
+_NO_WEAK: Floats = np.empty((0, 4, 3))
 
 
 class Polished(NamedTuple):
@@ -58,13 +58,16 @@ class _Plan(NamedTuple):
     faces: Faces | None
 
 
-def polish(scales: Scales, scan: LevelledScan, T_local_level: Floats, noise: Noise) -> Polished:
+def polish(scales: Scales, scan: LevelledScan, T_local_level: Floats, noise: Noise, hurried: bool = False) -> Polished:
     surface = scales[0]
     T, voxel_m, system = T_local_level.copy(), surface.voxels.voxel_m, np.empty((6, 7))
     noise = noise._replace(distrust=_DISTRUST if _is_crisp(surface) else 0.0)
     typical_m = float(np.linalg.norm(scan.returns[:: len(scan.returns) // 256 + 1], axis=1).mean())
     scale = np.repeat([1.0, typical_m], 3)  # turns a step into the metres that it moves a typical return
-    points, weak, faces = _plan(scales, scan, T, noise, scale)
+    if hurried:
+        points, weak, faces = scan.returns[scattered(scan.returns, _SPREAD_POINTS // 3)], _NO_WEAK, None
+    else:
+        points, weak, faces = _plan(scales, scan, T, noise, scale)
 
     moved_m = np.inf
     for _ in range(_MOST_STEPS):
@@ -76,7 +79,7 @@ def polish(scales: Scales, scan: LevelledScan, T_local_level: Floats, noise: Noi
         if moved_m < _SETTLED_M + 0.1 * noise.model_m:
             break
     pulls = sector_pulls(surface, points, T, matches, noise)
-    return Polished(T, covariance_of(surface, scan, T, hessian, pulls, scale, degenerate=len(weak) > 0))
+    return Polished(T, covariance_of(surface, scan, T, hessian, pulls, scale, degenerate=hurried or len(weak) > 0))
 
 
 def _is_crisp(surface: Surface) -> bool:

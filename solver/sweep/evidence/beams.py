@@ -41,7 +41,8 @@ from solver.sweep.maps.voxels import nearest_corner, point_in_voxel, rank_of
 from solver.sweep.scans.levelled import LevelledScan
 
 # A return lies on a PLANE or on a rough SHAPE. UNSURE lies between those and the rest, which keeps noise from looking
-# like disagreement; where the map is thin, a return may only be NEAR it. It ends in space that is known to be empty either BESIDE a surface or FREE of any.
+# like disagreement; where the map is thin, a return may only be NEAR it.
+# It ends in space that is known to be empty either BESIDE a surface or FREE of any.
 PLANE, SHAPE, UNSURE, NEAR, UNMAPPED, BESIDE, FREE, THROUGH = range(8)
 _SURELY_BESIDE = -1
 _FITS_SIGMAS, _MISSES_SIGMAS = 2.5, 4.2
@@ -178,6 +179,12 @@ def _judge_ends(
                 or (before == UNMAPPED and _was_seen(surface, scale, at, beam, beams.upright[i], down))
             ):
                 verdicts.kind[k, i] = fit
+
+
+def rough_misses(verdicts: Verdicts) -> Floats:
+    """For each pose. A return that cannot be judged is part of a miss."""
+    misses: Floats = np.array([0, 0, 0.2, 0.2, 0.4, 1, 1, 1])[verdicts.kind].sum(axis=1)
+    return misses
 
 
 def shares_of(kind: Array) -> Floats:

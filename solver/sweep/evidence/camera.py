@@ -11,8 +11,8 @@ import numpy as np
 
 from solver.arrays import Bools, Floats
 from solver.stopwatch import Stopwatch
-from solver.sweep.evidence.contest import Standing
 from solver.sweep.evidence.paths import seen_near
+from solver.sweep.evidence.standing import Standing
 from solver.sweep.kernels.cells import CellTable
 from solver.sweep.kernels.jit import inline, kernel
 from solver.sweep.kernels.vectors import Vector, dot, length, minus, plus, position, rotated, row, times

@@ -9,9 +9,8 @@ from solver.arrays import Floats, Ints
 from solver.geometry import separations
 from solver.loss import PoseError, Tolerance
 from solver.result import Evidence, Status
-from solver.sweep.evidence.contest import CONFIDENT_PROBABILITY, contenders
-
-CONTRADICTED = -3.0  # a pose with a higher log-likelihood has nothing against it but a fluke
+from solver.sweep.evidence.likelihood import CONTRADICTED, log_astray
+from solver.sweep.evidence.standing import CONFIDENT_PROBABILITY, contenders
 
 
 class Odds(NamedTuple):
@@ -50,8 +49,10 @@ def status_of(
 ) -> tuple[Status, str]:
     fit = f"{evidence.on_map:.0%} of the returns lie on the map and {evidence.through:.1%} of the beams pass through it"
     rivals = f"{len(probabilities) - 1} other pose{'s' * (len(probabilities) != 2)}"
-    # A twin needs better reasons: most maps have gaps, and a poor fit in one of them is more often right than not.
-    if max(found.foreign, found.twin - 10) > np.logaddexp.reduce(found.log_odds) and found.log_likelihood < CONTRADICTED:
+    if (
+        log_astray(found.foreign, found.twin) > np.logaddexp.reduce(found.log_odds)
+        and found.log_likelihood < CONTRADICTED
+    ):
         return Status.NO_MATCH, f"The scan is likelier of a place that the map does not show: at the best pose, {fit}."
     if evidence.ties_cut:
         return Status.AMBIGUOUS, f"The search ended before every rival was ruled out, and lists {rivals}; {fit}."

@@ -32,6 +32,8 @@ from solver.sweep.evidence.things import (
 from solver.sweep.kernels.cells import group
 from solver.sweep.maps.prepared import PreparedMap
 
+CONTRADICTED = -3.0  # a pose with a higher log-likelihood has nothing against it but a fluke
+HOPELESS = -30.0  # the true pose has a higher one, however much has changed
 _EXPONENTS = np.array([1.6, 3.8, 3.4, 8.0])  # for things come, those and bystanders, things gone, and near misses
 _JUDGED_EXPONENT = 12.0  # for the share of what stands in view that falls in mapped space
 _SPOT_M = 2.0  # what confirms a pose is counted in cubes of this size
@@ -81,7 +83,7 @@ def assessed(
 def log_misfit(verdicts: Verdicts) -> Floats:
     """For each pose, over the returns that are on or beside a surface."""
     close = (verdicts.kind <= BESIDE) & (verdicts.kind != UNMAPPED)
-    return np.log((verdicts.misfit * close).sum(axis=1) / np.maximum(close.sum(axis=1), 1) + 0.005)
+    return np.asarray(np.log((verdicts.misfit * close).sum(axis=1) / np.maximum(close.sum(axis=1), 1) + 0.005))
 
 
 def log_likelihood(tallies: Floats) -> Floats:
@@ -109,6 +111,11 @@ def log_foreign(counts: Floats, support: Support) -> float:
     """The odds against a pose that the sweep is of another place altogether, and fits by chance."""
     against = 2.7 + counts[COME] + 3.4 * counts[GONE] + 0.85 * counts[NEAR_MISSES] + 0.08 * counts[HIDDEN]
     return float(1.6 + 6 * np.log(against) - 5 * np.log1p(support.rare) - 1.9 * np.log1p(support.shapes))
+
+
+def log_astray(foreign: float, twin: float) -> float:
+    """The odds that call for `no_match`. Most maps have gaps, and a poor fit in one is more often right than not."""
+    return max(foreign, twin - 10)
 
 
 def log_twin(place: PreparedMap, counts: Floats, support: Support) -> float:

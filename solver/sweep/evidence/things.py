@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from solver.arrays import Array, Bools, Floats, Ints
-from solver.sweep.evidence.beams import BESIDE, FREE, NEAR, SHAPE, THROUGH, UNMAPPED, Beams, Verdicts
+from solver.sweep.evidence.beams import BESIDE, FREE, NEAR, SHAPE, THROUGH, UNMAPPED, Beams, Verdicts, rough_misses
 from solver.sweep.evidence.paths import seen_near
 from solver.sweep.kernels.cells import CellTable, empty_table, find, insert, key_of
 from solver.sweep.kernels.jit import inline, kernel
@@ -34,14 +34,12 @@ class Scratch(NamedTuple):
 def tally(beams: Beams, verdicts: Verdicts, voxel_m: float, height_m: float) -> Floats:
     """(poses, 10). Where a pose reaches into unmapped space, a beam is taken to fare as it does at the best poses."""
     kind = verdicts.kind
-    leading = kind[
-        np.argsort(np.count_nonzero(kind >= BESIDE, axis=1) + 0.4 * np.count_nonzero(kind == UNMAPPED, axis=1))[:9]
-    ]
-    missed, explained = (leading >= BESIDE).any(axis=0), (leading <= SHAPE).any(axis=0)
+    leading = kind[np.argsort(rough_misses(verdicts))[:9]]
+    missed, explained = np.any(leading >= BESIDE, axis=0), np.any(leading <= SHAPE, axis=0)
     tallies, count = np.zeros((len(kind), SPECKS + 1)), len(beams.ends)
     scratch = Scratch(empty_table(count), np.empty(count, np.int64), np.empty((count, 8)), np.full(count, -1, np.int8))
     _count_things(
-        beams, verdicts, missed & ~explained, missed | beams.upright, voxel_m, height_m, scratch, tallies
+        beams, verdicts, np.asarray(missed & ~explained), missed | beams.upright, voxel_m, height_m, scratch, tallies
     )
     return tallies
 

@@ -1,7 +1,7 @@
 """The map as a pyramid of level bit grids, for the sweep to test many poses at once.
 
 A grid is made of *bricks* of 128 x 128 columns. They exist only where the map has points, and are only as tall as the
-map is there. Their directory wraps around, so far-apart places may share a brick: that can only propose a pose too many.
+map is there. Their directory wraps around, so far-apart places may share a brick, which only proposes more poses.
 """
 
 from typing import NamedTuple

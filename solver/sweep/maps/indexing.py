@@ -224,13 +224,11 @@ class Filled(NamedTuple):
 def filled_voxels(index: VoxelIndex, every: int = 1) -> Iterator[Filled]:
     """The filled voxels, or one in so many, in pieces. Each piece overwrites the one before."""
     room = 8 * TILE_VOXELS**3
-    buffers, cursor = (
-        Filled(np.empty((room, 3), np.int64), np.empty(room, np.int64), np.empty((room, 3))),
-        np.zeros(1, np.int64),
-    )
+    buffers = Filled(np.empty((room, 3), np.int64), np.empty(room, np.int64), np.empty((room, 3)))
+    cursor = np.zeros(1, np.int64)
     while cursor[0] < len(index.blocks):
         count = _list_filled(index, every, cursor, buffers)
-        yield Filled(*(column[:count] for column in buffers))
+        yield Filled(buffers.cells[:count], buffers.ranks[:count], buffers.points[:count])
 
 
 @kernel

@@ -189,7 +189,7 @@ def _fit_tiles(index: VoxelIndex, moments: Floats, patches: Ints) -> None:
 
 @inline
 def flattest_patch(scales: Scales, at_m: Vector) -> Patch:
-    """The patch at a point of the map, from the finest scale that has points enough. Its thickness is in fine voxels."""
+    """The patch at a point of the map, from the finest scale with points enough. Its thickness is in fine voxels."""
     patch = patch_near(scales[0], times(at_m, 1 / scales[0].voxels.voxel_m))
     if patch.thickness > SHAPELESS_VOXELS - 1e-3:
         coarse = patch_near(scales[1], times(at_m, 1 / scales[1].voxels.voxel_m))

@@ -81,7 +81,8 @@ def _sample(points: MapPoints) -> tuple[int, float, Floats]:
     """
     golden, count, halvings = 2654435761, 0, 0
     steps = np.arange(PIECE_POINTS, dtype=np.uint32) * np.uint32(golden)
-    taken, lots = [np.empty((0, 3))], [steps[:0]]
+    taken: list[Floats] = [np.empty((0, 3))]
+    lots = [steps[:0]]
     for piece in _checked_pieces(points):
         lot = steps[: len(piece)] + np.uint32(count * golden % 2**32)
         rows = np.flatnonzero(lot <= (2**32 - 1) >> halvings)

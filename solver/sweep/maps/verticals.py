@@ -59,7 +59,9 @@ def any_verticals(points: Floats, normals: Floats, given: Floats) -> list[Vertic
         if level.any() and not level.all():
             above = (heights[~level].mean() - heights[level].mean()) / (heights[~level].std() + 1e-9)
         for sign in (1, -1):
-            trust = np.interp(angle_between(sign * axis, given), np.radians([20, 21, 45, 60]), [1 / SECOND_THOUGHT, 3, 3, 1])
+            trust = np.interp(
+                angle_between(sign * axis, given), np.radians([20, 21, 45, 60]), [1 / SECOND_THOUGHT, 3, 3, 1]
+            )
             candidates.append(Vertical(sign * axis, odds**2 * trust / (1 + np.exp(-np.clip(2 * sign * above, -2, 2)))))
     candidates += [
         Vertical(up, candidates[0].odds * 2 * SECOND_THOUGHT)

@@ -70,7 +70,8 @@ def rank_of(index: VoxelIndex, corner: Cell) -> int:
     """The corner's rank, or -1 if no point lies within a voxel of it."""
     block, bit = block_of(index, corner), bit_in_block(corner)
     known = max(block, 0)  # without a branch, the CPU fetches for several points at once
-    return rank_in_block(index, known, bit) | ((index.blocks[np.uint64(known), CORNERS] >> bit & (block >= 0)) - 1)
+    is_present: int = index.blocks[np.uint64(known), CORNERS] >> bit & (block >= 0)
+    return rank_in_block(index, known, bit) | (is_present - 1)
 
 
 @inline

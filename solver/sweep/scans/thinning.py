@@ -23,7 +23,7 @@ def usable_returns(
 ) -> tuple[Floats, Floats | None]:
     """At most so many returns, turned, and their times. They are drawn in step with no pattern in their order."""
     rows = drawn(len(points), most) if len(points) > most else slice(None)
-    points = np.require(np.asarray(points)[rows], np.float64, "CW")
+    points = np.require(np.asarray(points)[rows], np.float64, ["C", "W", "A"])
     kept, usable = np.empty_like(points), np.empty(len(points), bool)
     kept = kept[: _turn_usable(points, R_level_lidar, kept, usable)]
     if times_s is None:

@@ -74,9 +74,7 @@ def start_of(place: PreparedMap, region: Region, reach_m: float) -> Start:
         tiles = _tiles(place, region, grid, R_grid_upright[2, 2])
         work = len(tiles) * headings * np.count_nonzero(merit) / len(merit)
         blob = grid.cell_m * _CELLS_PER_REACH > reach_m
-        if level == 0 or 8 * work > _FIRST_TILES * (
-            30 if blob else 1
-        ):  # each finer level is about eight times the work
+        if level == 0 or 8 * work > _FIRST_TILES * (30 if blob else 1):  # a finer level is eight times the work
             break
     yaw_deg = np.arange(headings) * (360 / headings)
     covered = np.rint(yaw_deg[:, None] + np.linspace(-180, 180, 360 // headings + 2) / headings).astype(int)
@@ -89,21 +87,20 @@ def _tiles(place: PreparedMap, region: Region, grid: Grid, upward: float) -> Int
     """The first cell of each tile that may lie below the sensor by its least height."""
     (least_m, most_m), stands = region.scan.heights_m, grid.stands
     if region.prior is not None:
-        stands = stands[
-            _hint_distance_m(place, region.prior, (stands + (COLUMNS / 2, ROWS / 2, 0)) * grid.cell_m)
-            < _lever_m(region) + region.prior.within_m + least_m + COLUMNS * 0.6 * grid.cell_m + most_m
-        ]
+        middles_m = (stands + np.array([COLUMNS / 2, ROWS / 2, 0])) * grid.cell_m
+        slack_m = _lever_m(region) + least_m + most_m + 0.6 * COLUMNS * grid.cell_m  # to a tile's corner
+        stands = stands[_hint_distance_m(place, region.prior, middles_m) < region.prior.within_m + slack_m]
     if is_level(place, region.up) and not region.any_height:
         lifts = np.arange(math.ceil((most_m - least_m) / grid.cell_m) + 1) * round(upward)
-        return (
-            stands if len(lifts) == 1 else distinct_cells((stands[:, None] + lifts[:, None] * (0, 0, 1)).reshape(-1, 3))
-        )
+        if len(lifts) == 1:
+            return stands
+        return distinct_cells((stands[:, None] + lifts[:, None] * (0, 0, 1)).reshape(-1, 3))
     # At any height, most of the returns must still lie between the map's bottom and its top.
     returns_m = np.sort(np.quantile(region.scan.points[:256, 2] + least_m, [0.3, 0.7]) * upward)
     bottom, top = (place.pyramid.bounds_m[:, 2] - returns_m) / grid.cell_m
     layers = np.arange(math.floor(min(bottom, top)) - 1, math.ceil(max(bottom, top)) + 1)
     columns = distinct_cells(stands * (1, 1, 0))
-    return (columns + layers[:, None, None] * (0, 0, 1)).reshape(-1, 3)
+    return np.asarray(columns + layers[:, None, None] * (0, 0, 1), np.int64).reshape(-1, 3)
 
 
 def _lever_m(region: Region) -> float:
@@ -132,9 +129,8 @@ def _live_lanes(place: PreparedMap, region: Region, grid: Grid, tiles: Ints, vie
     T_map_cells[:, 3] += place.origin[: len(T_map_cells)] - region.prior.near
     sensors = tiles + 0.5 + views.height_m / grid.cell_m * views.R_grid_upright[:, 2]
     # Along a row, the squared distance is a parabola, so the live lanes are one run between its roots.
-    firsts = (sensors @ T_map_cells[:, :3].T + T_map_cells[:, 3])[:, None] + np.arange(ROWS)[:, None] * T_map_cells[
-        :, 1
-    ]
+    first_rows = sensors @ T_map_cells[:, :3].T + T_map_cells[:, 3]
+    firsts = first_rows[:, None] + np.arange(ROWS)[:, None] * T_map_cells[:, 1]
     along, radius_m = T_map_cells[:, 0], region.prior.within_m + _lever_m(region) + grid.cell_m
     middle = -(firsts @ along) / (along @ along + 1e-12)
     half_squared = middle**2 + (radius_m**2 - np.square(firsts).sum(axis=-1)) / (along @ along + 1e-12)

@@ -4,22 +4,30 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from solver.arrays import Bools, Floats
-from solver.geometry import inverse, moved, orthonormalized, rigid
+from solver.arrays import Bools, Floats, Ints
+from solver.geometry import UP, inverse, moved, orthonormalized, rigid
 from solver.loss import Tolerance, pose_error
 from solver.sweep.alignment.align import align
 from solver.sweep.alignment.matching import learn_noise
 from solver.sweep.evidence.beams import THROUGH, UNSURE, Beams, judge_ends
-from solver.sweep.evidence.contest import NEGLIGIBLE, Standing, contenders, paths_for
-from solver.sweep.evidence.decision import CONTRADICTED
-from solver.sweep.evidence.likelihood import Support, assessed, log_foreign, log_likelihood, log_twin, support_of
+from solver.sweep.evidence.contest import distinct_within, paths_for
+from solver.sweep.evidence.likelihood import (
+    CONTRADICTED,
+    Assessment,
+    Support,
+    assessed,
+    log_foreign,
+    log_likelihood,
+    log_twin,
+    support_of,
+)
 from solver.sweep.evidence.paths import judge_paths
+from solver.sweep.evidence.standing import NEGLIGIBLE, Standing, contenders
 from solver.sweep.evidence.things import BEAMS
 from solver.sweep.kernels.cells import CellTable, empty_table, label_points
 from solver.sweep.maps.prepared import PreparedMap
 from solver.sweep.scans.levelled import LevelledScan
 from solver.sweep.scans.thinning import thin
-from solver.sweep.search.suppression import distinct
 
 _REMEMBERED_SPOTS = 200_000
 _MOST_NATS = 4.0  # that one sweep adds
@@ -59,7 +67,7 @@ class Belief:
         if len(self.tallies) == 1:
             return np.zeros(1)
         odds = log_likelihood(self.tallies) + self.log_prior
-        return odds - odds[0]
+        return np.asarray(odds - odds[0])
 
     @property
     def elsewhere(self) -> float:
@@ -83,57 +91,61 @@ class Belief:
         self, place: PreparedMap, scan: LevelledScan, T_local_lidar: Floats, tolerance: Tolerance
     ) -> tuple["Belief", Floats]:
         """With the spots of this sweep that no earlier one showed. Also returns the new first pose."""
-        T_lidar_level = rigid(scan.R_level_lidar.T)
-        poses = self.T_rival_first @ T_local_lidar @ T_lidar_level
-        new = np.flatnonzero(_are_new(self.seen, moved(self.T_seen_first @ poses[0], scan.points), _spot_m(place)))[
-            :_NEW_BEAMS
-        ]
+        poses = self.T_rival_first @ T_local_lidar @ rigid(scan.R_level_lidar.T)
+        T_seen_level = self.T_seen_first @ poses[0]
+        new = np.flatnonzero(_are_new(self.seen, moved(T_seen_level, scan.points), _spot_m(place)))[:_NEW_BEAMS]
         if len(new) == 0:
             return self, T_local_lidar
-        T_seen_level = self.T_seen_first @ poses[0]
         anchors = np.concatenate([self.anchors, moved(T_seen_level, scan.points[:_ANCHORS])])
         align(place.scales, moved(inverse(T_seen_level), anchors), poses, scan.reach_m, rough=False)
-        anchors = anchors[thin(anchors - T_seen_level[:3, 3], place.voxel_m)[0][:_ANCHORS]]
         beams = Beams(scan.starts[new], scan.points[new], scan.upright[new], scan.voxels)
+        found = self._assessed(place, scan, beams, poses, T_seen_level)
+        tallies = self.tallies + found.tallies
+        kept = _still_plausible(poses, log_likelihood(tallies) + self.log_prior, tolerance)
+        best = kept[0]
+        belief = replace(
+            self._after_seeing(place, beams, found, best, novelty=len(new) / min(len(scan.points), _NEW_BEAMS)),
+            T_rival_first=_relative(poses[kept]),
+            log_prior=self.log_prior[kept],
+            tallies=tallies[kept],
+            anchors=anchors[thin(anchors - T_seen_level[:3, 3], place.voxel_m)[0][:_ANCHORS]],
+        )
+        if best == 0:
+            return belief, T_local_lidar
+        belief = replace(belief, T_seen_first=orthonormalized(T_seen_level @ inverse(poses[best])))
+        return belief, orthonormalized(poses[best] @ rigid(scan.R_level_lidar))
+
+    def _assessed(
+        self, place: PreparedMap, scan: LevelledScan, beams: Beams, poses: Floats, T_seen_level: Floats
+    ) -> Assessment:
+        """A thing that has gone is passed through again and again, and counts only the first time."""
         noise = learn_noise(place.scales, scan.points, poses[0])
         verdicts = judge_ends(place.scales, beams, poses, noise)
-        judge_paths(place.scales[0], beams, poses, noise, verdicts, min(paths_for(place, len(poses)), len(new)))
-        rival, beam = np.nonzero(verdicts.kind == THROUGH)  # a thing that has gone is passed through again and again
+        judge_paths(place.scales[0], beams, poses, noise, verdicts, min(paths_for(place, len(poses)), len(beams.ends)))
+        rival, beam = np.nonzero(verdicts.kind == THROUGH)
         crossed = moved(T_seen_level, beams.ends[beam] * verdicts.reached[rival, beam, None])
-        again = ~_are_new(
-            self.seen, crossed + (0, 0, 1e4), 4 * place.voxel_m
-        )  # high up, to keep them apart from the returns
+        again = ~_are_new(self.seen, crossed + 1e4 * UP, 4 * place.voxel_m)  # high up, and so apart from the returns
         verdicts.kind[rival[again], beam[again]] = UNSURE
-        found = assessed(place, beams, poses, verdicts, scan.heights_m[0])
-        tallies = self.tallies + found.tallies
-        odds = log_likelihood(tallies) + self.log_prior
-        order = np.argsort(-odds, kind="stable")
-        order = order[: contenders(odds[order] - odds[order[0]] + 2)]
-        order = order[
-            distinct(poses[order], tolerance.translation_m / 2, np.radians(tolerance.rotation_deg / 2), len(order))
-        ]
+        return assessed(place, beams, poses, verdicts, scan.heights_m[0])
+
+    def _after_seeing(self, place: PreparedMap, beams: Beams, found: Assessment, best: int, novelty: float) -> "Belief":
+        """With new odds of "somewhere else". A fit by chance does not last, so each new view tests it afresh."""
         # The background of the first sweep does not move with the robot. New shapes are taken to be as rare as those.
-        kind = found.verdicts.kind
-        more = support_of(beams, kind[order[0]], kind[:0])
-        more = more._replace(rare=more.shapes * self.support.rare / (self.support.shapes + 1))
+        shapes = support_of(beams, found.verdicts.kind[best], found.verdicts.kind[:0]).shapes
+        more = Support(shapes * self.support.rare / (self.support.shapes + 1), shapes)
         support = Support(self.support.rare + more.rare, self.support.shapes + more.shapes)
-        # A fit by chance does not last, so each new view tests it afresh.
-        novelty = len(new) / min(len(scan.points), _NEW_BEAMS)
-        foreign = self.foreign + novelty * np.clip(log_foreign(found.tallies[order[0]], more), -_MOST_NATS, 0)
-        twin = min(log_twin(place, tallies[order[0]], support), self.twin if self.twin < np.log(NEGLIGIBLE) else np.inf)
-        first = inverse(poses[order[0]])
-        belief = replace(
-            self,
-            T_rival_first=_relative(poses[order]),
-            log_prior=self.log_prior[order],
-            tallies=tallies[order],
-            support=support,
-            foreign=float(foreign),
-            twin=twin,
-            anchors=anchors,
-            T_seen_first=orthonormalized(T_seen_level @ first) if order[0] else self.T_seen_first,
-        )
-        return belief, orthonormalized(poses[order[0]] @ T_lidar_level.T) if order[0] else T_local_lidar
+        foreign = self.foreign + novelty * float(np.clip(log_foreign(found.tallies[best], more), -_MOST_NATS, 0))
+        twin = log_twin(place, self.tallies[best] + found.tallies[best], support)
+        if self.twin < np.log(NEGLIGIBLE):  # once ruled out, it stays so
+            twin = min(twin, self.twin)
+        return replace(self, support=support, foreign=foreign, twin=twin)
+
+
+def _still_plausible(poses: Floats, log_odds: Floats, tolerance: Tolerance) -> Ints:
+    """Best first. A pose that is dropped never comes back, so it must be further behind than in one search."""
+    order = np.argsort(-log_odds, kind="stable")
+    order = order[: contenders(log_odds[order] - log_odds[order[0]] + 2)]
+    return order[distinct_within(poses[order], tolerance)]
 
 
 def _relative(poses: Floats) -> Floats:

@@ -39,8 +39,8 @@ def wheel_motion(T_odom_before: Floats, T_odom_now: Floats, T_base_lidar: Floats
 class Predictor:
     def __init__(self) -> None:
         self.trusts_odometry = True
-        self.twist = np.zeros(6)  # of the LiDAR, for each second
-        self._pace = np.zeros(6)  # likewise, from the last two poses
+        self.twist: Floats = np.zeros(6)  # of the LiDAR, for each second
+        self._pace: Floats = np.zeros(6)  # likewise, from the last two poses
         self._stamp_s: float | None = None
         self._T_odom_base: Floats | None = None
         self._usual_s = math.nan  # between two sweeps
@@ -72,7 +72,9 @@ class Predictor:
         self.twist, self._pace = pace if twist is None else twist, pace
         if wheels is not None:
             by_wheels = step_of(inverse(wheels.T_before_now) @ T_before_now)
-            is_worse = _size_m(by_wheels) > 2 * _size_m(pace - before) * elapsed_s + 3 * _size_m(np.sqrt(wheels.covariance.diagonal()))
+            is_worse = _size_m(by_wheels) > 2 * _size_m(pace - before) * elapsed_s + 3 * _size_m(
+                np.sqrt(wheels.covariance.diagonal())
+            )
             self._contradicted += 2 * _LEARNING_RATE * (is_worse - self._contradicted)
             self.trusts_odometry = bool(self._contradicted < (0.6 if self.trusts_odometry else 0.01))
 

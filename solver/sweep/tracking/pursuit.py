@@ -12,14 +12,15 @@ from solver.loss import Tolerance, pose_error
 from solver.prior import Prior
 from solver.scan import Scan
 from solver.stopwatch import Stopwatch
+from solver.sweep.alignment.deskew import without_motion
 from solver.sweep.alignment.matching import Noise
-from solver.sweep.alignment.motion import steadied, without_motion
+from solver.sweep.alignment.motion import steadied
 from solver.sweep.evidence.camera import consult_camera
-from solver.sweep.evidence.contest import Standing
-from solver.sweep.evidence.likelihood import log_foreign, support_of
+from solver.sweep.evidence.likelihood import log_astray, log_foreign, support_of
+from solver.sweep.evidence.standing import Standing
 from solver.sweep.inquiry import FOLLOWED_NATS, MOST_LOOKS, WRONG_HINT, Followed, Inquiry
 from solver.sweep.maps.prepared import PreparedMap
-from solver.sweep.scans.levelled import level
+from solver.sweep.scans.levelled import LevelledScan, level
 from solver.sweep.tracking.belief import Belief
 from solver.sweep.tracking.prediction import Motion, Predictor
 from solver.sweep.tracking.track import JUST_FOUND, SAMPLED_RETURNS, Fix, Track, fix, levelled_by, slid
@@ -57,8 +58,7 @@ class Pursuit:
 
     def aligned(self, scan: Scan, predicted: Track) -> Track:
         """Any track with any sweep, apart from the pursuit. It stays as predicted unless the sweep fits."""
-        sample = levelled_by(self.place, scan, predicted.T_local_lidar, self.up, SAMPLED_RETURNS)
-        found = fix(self.place, sample, predicted, np.zeros(6), self.noise, self._height_m)
+        found = fix(self.place, self._sample(scan, predicted), predicted, np.zeros(6), self.noise, self._height_m)
         return predicted if self._is_foreign(found) else found.track
 
     def _carry_on(self, scan: Scan, clock: Stopwatch) -> None:
@@ -66,27 +66,13 @@ class Pursuit:
         motions = [wheels, habit] if wheels is not None and self.predictor.trusts_odometry else [habit]
         before, was_found = self.track, self.fix is not None
         predicted = before.moved(motions[0])
-        sample = levelled_by(
-            self.place, scan, predicted.T_local_lidar, self.up, SAMPLED_RETURNS * (1 + 3 * self._eager)
-        )
+        sample = self._sample(scan, predicted, 4 if self._eager else 1)
         self.motion, self.track, self.fix = motions[0], predicted, None
         self._unsearched, self._unweighed = self._unsearched + 1, self._unweighed + 1
         self._since = self._since @ motions[0].T_before_now
         clock.lap("level")
-        fixes = []
-        for motion in motions if was_found else []:
-            fixes.append(
-                fix(self.place, sample, before.moved(motion), self.predictor.twist, self.noise, self._height_m)
-            )
-            if self._is_usual(fixes[-1]):
-                break
-        if fixes and fixes[-1].misfit > self._usual + _SURPRISE / 2 and predicted.sigmas()[0] > self.place.voxel_m / 2:
-            nearby = slid(self.place, sample, fixes[-1], predicted)
-            if math.dist(nearby.T_local_lidar[:3, 3], fixes[-1].track.T_local_lidar[:3, 3]) > self.place.voxel_m / 2:
-                again = fix(self.place, sample, nearby, self.predictor.twist, self.noise, self._height_m)
-                fixes += [again] * (again.misfit < fixes[-1].misfit - _SURPRISE / 2)
+        best = self._followed(sample, [before.moved(motion) for motion in motions]) if was_found else None
         clock.lap("follow")
-        best = min(fixes, key=lambda each: each.misfit, default=None)
         if best is not None and self._is_usual(best):
             self._accept(best)
             self._resolve(scan, clock)
@@ -96,6 +82,34 @@ class Pursuit:
             self._look_again(scan, clock)
         if was_found and self.fix is not None and self._is_near(predicted, before.moved(habit)):
             self.predictor.learn(scan, inverse(before.T_local_lidar) @ self.track.T_local_lidar, self.fix.twist)
+
+    def _sample(self, scan: Scan, track: Track, size: int = 1) -> LevelledScan:
+        return levelled_by(self.place, scan, track.T_local_lidar, self.up, size * SAMPLED_RETURNS)
+
+    def _fix(self, sample: LevelledScan, predicted: Track) -> Fix:
+        return fix(self.place, sample, predicted, self.predictor.twist, self.noise, self._height_m)
+
+    def _followed(self, sample: LevelledScan, predictions: list[Track]) -> Fix:
+        """The best fix. While that is poor, it tries the next prediction, then a slide, then undoing a smear."""
+        best = self._fix(sample, predictions[0])
+        if len(predictions) > 1 and not self._is_usual(best):
+            best = min(best, self._fix(sample, predictions[1]), key=lambda each: each.misfit)
+        if self._is_poor(best) and predictions[0].sigmas()[0] > self.place.voxel_m / 2:
+            nearby = slid(self.place, sample, best, predictions[0])
+            if math.dist(nearby.T_local_lidar[:3, 3], best.track.T_local_lidar[:3, 3]) > self.place.voxel_m / 2:
+                best = _clearly_better(best, self._fix(sample, nearby))
+        if self._is_poor(best) and sample.times_s is None and (steady := self._steadied(sample, best.track)):
+            best = _clearly_better(best, self._fix(replace(steady[0], times_s=None), steady[1]))
+        return best
+
+    def _steadied(self, sample: LevelledScan, track: Track) -> tuple[LevelledScan, Track] | None:
+        """For a sweep without times, if it shows a motion."""
+        T_level_lidar = rigid(sample.R_level_lidar)
+        steady = without_motion(self.place.scales, sample, track.T_local_lidar @ T_level_lidar.T, self.noise)
+        return steady and (steady[0], Track(steady[1] @ T_level_lidar, JUST_FOUND))
+
+    def _is_poor(self, found: Fix) -> bool:
+        return found.misfit > self._usual + _SURPRISE / 2
 
     def _is_near(self, *predictions: Track) -> bool:
         """False after a jump to another place, from which nothing is to be learned about the robot's motion."""
@@ -108,15 +122,14 @@ class Pursuit:
     @staticmethod
     def _is_foreign(found: Fix) -> bool:
         """Whether the sweep fits so poorly that not even an unbroken track outweighs it."""
-        if found.found.log_likelihood[0] > math.log(WRONG_HINT):
+        if found.assessment.log_likelihood[0] > math.log(WRONG_HINT):
             return False
-        kind = found.found.verdicts.kind
-        return (
-            log_foreign(found.found.tallies[0], support_of(found.beams, kind[0], kind[:0])) > -math.log(WRONG_HINT) / 2
-        )
+        kind = found.assessment.verdicts.kind
+        support = support_of(found.beams, kind[0], kind[:0])
+        return log_foreign(found.assessment.tallies[0], support) > -math.log(WRONG_HINT) / 2
 
     def _accept(self, found: Fix, allowed: float = _SURPRISE) -> None:
-        """A fit that is worse than usual by more than is `allowed` raises a doubt, which only time or a good fit ends."""
+        """A fit that is worse than usual by more than is `allowed` raises a doubt, which time or a good fit ends."""
         self.fix, self.track, surprise = found, found.track, found.misfit - self._usual
         self.is_doubtful = surprise > (_SURPRISE / 2 if self.is_doubtful else allowed)
         # A wrong track must not teach that poor fits are usual, unless search after search finds nothing better.
@@ -129,32 +142,22 @@ class Pursuit:
         """Weighs the rivals once the robot has moved, and less often the more there are."""
         assert self.belief is not None and self.fix is not None
         step = step_of(self._since)
-        if (
-            self.belief.is_settled
-            or math.hypot(*step[:3]) + 2 * math.hypot(*step[3:]) < self.place.voxel_m
-            or clock.late
-        ):
+        has_moved = math.hypot(*step[:3]) + 2 * math.hypot(*step[3:]) > self.place.voxel_m
+        if self.belief.is_settled or not has_moved or clock.late:
             return
         if self.belief.may_lack_the_robot and self._is_due(patience=4):
             self._look_again(scan, clock)
-        if (
-            self._unweighed
-            and self.belief.complete
-            and (self._eager or 3 * self._unweighed >= len(self.belief.tallies))
-        ):
-            whole = levelled_by(
-                self.place, scan, self.track.T_local_lidar, self.up, SAMPLED_RETURNS * (4 + 8 * self._eager)
-            )
-            if self.fix.twist is not None and whole.times_s is not None:
-                whole = steadied(whole, whole.times_s, adjoint(rigid(whole.R_level_lidar)) @ self.fix.twist)
-            elif np.abs(self.predictor.twist).max() > 0:
-                T_local_level = self.track.T_local_lidar @ rigid(whole.R_level_lidar.T)
-                whole, _ = without_motion(self.place.scales, whole, T_local_level, self.noise) or (whole, None)
-            self.belief, T_local_lidar = self.belief.weighed(
-                self.place, whole, self.track.T_local_lidar, self.tolerance
-            )
-            self.track, self._unweighed, self._since = self.track._replace(T_local_lidar=T_local_lidar), 0, np.eye(4)
-            clock.lap("verify")
+        is_due = self._unweighed > 0 and (self._eager or 3 * self._unweighed >= len(self.belief.tallies))
+        if not (is_due and self.belief.complete):
+            return
+        whole, track = self._sample(scan, self.track, 12 if self._eager else 4), self.track
+        if self.fix.twist is not None and whole.times_s is not None:
+            whole = steadied(whole, whole.times_s, adjoint(rigid(whole.R_level_lidar)) @ self.fix.twist)
+        elif scan.stamp_s is not None:  # a smear would set exact twins apart by chance
+            whole, track = self._steadied(whole, track) or (whole, track)
+        self.belief, T_local_lidar = self.belief.weighed(self.place, whole, track.T_local_lidar, self.tolerance)
+        self.track, self._unweighed, self._since = self.track._replace(T_local_lidar=T_local_lidar), 0, np.eye(4)
+        clock.lap("verify")
 
     def _recover(self, scan: Scan, predicted: Track, followed: Fix, clock: Stopwatch) -> None:
         """After a sweep that fits worse than usual: looks where the prediction allows, and then everywhere."""
@@ -164,9 +167,9 @@ class Pursuit:
         expected = Prior.at(T_map_base, min(2 + 4 * metres, 30), min(30 + math.degrees(5 * radians), 180))
         fixes = [followed]
         if metres > self.place.voxel_m / 3 or radians > 0.03:  # more than the alignment has covered
-            sample = levelled_by(self.place, scan, predicted.T_local_lidar, self.up, SAMPLED_RETURNS)
+            sample = self._sample(scan, predicted)
             with suppress(ScanError):
-                near = Inquiry(self.place, expected, self.tolerance, clock, most_looks=1, effort=0.2).run(sample)
+                near = Inquiry(self.place, expected, self.tolerance, clock, most_looks=1).run(sample)
                 fixes.append(self._fix_at(scan, near))
                 if near.log_odds[1:].max(initial=-np.inf) < -3 and self._is_usual(fixes[-1]):
                     self._accept(fixes[-1])
@@ -190,7 +193,7 @@ class Pursuit:
         if standing is None:
             is_futile = True
         elif self.fix is None:
-            is_futile = standing.elsewhere > 0 and standing.foreign > standing.twin
+            is_futile = log_astray(standing.foreign, standing.twin) > 0
         else:
             is_known = self.belief.holds(self.track.T_local_lidar, standing.T_local_lidar, self.tolerance)
             is_futile = is_known and not standing.is_clear()
@@ -207,7 +210,9 @@ class Pursuit:
     def _search(self, scan: Scan, clock: Stopwatch, followed: Followed | None = None) -> Standing | None:
         """Of the whole map. Once the robot has been found, the frames of map and sweep are not in doubt."""
         assert self.belief is not None
-        inquiry = Inquiry(self.place, None, self.tolerance, clock, most_looks=2 if self.belief.is_settled else MOST_LOOKS)
+        inquiry = Inquiry(
+            self.place, None, self.tolerance, clock, most_looks=2 if self.belief.is_settled else MOST_LOOKS
+        )
         up_in_lidar = None
         if followed is not None and scan.gravity_in_base is None:  # even at a wrong place, a pose shows the tilt
             up_in_lidar = self.up @ followed.T_local_lidar[-1, :3, :3]
@@ -240,3 +245,7 @@ class Pursuit:
         self._failures = self._failures + 1 if is_lost or not standing.complete or standing.foreign > 0 else 0
         if found.twist is not None:
             self.predictor.twist = found.twist
+
+
+def _clearly_better(first: Fix, other: Fix) -> Fix:
+    return other if other.misfit < first.misfit - _SURPRISE / 2 else first

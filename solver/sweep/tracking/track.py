@@ -52,13 +52,13 @@ class Fix(NamedTuple):
     track: Track
     twist: Floats | None  # (6,) of the LiDAR for each second, if the points have times
     beams: Beams
-    found: Assessment
+    assessment: Assessment
 
     @property
     def misfit(self) -> float:
         """On a log scale. Level ground fits anywhere, so it counts little."""
         weights = self.beams.upright + 0.2
-        return math.log(float(self.found.verdicts.misfit[0] @ weights / weights.sum()) + 0.03)
+        return math.log(float(self.assessment.verdicts.misfit[0] @ weights / weights.sum()) + 0.03)
 
 
 def levelled_by(place: PreparedMap, scan: Scan, T_local_lidar: Floats, up: Floats, returns: int) -> LevelledScan:
