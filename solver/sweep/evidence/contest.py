@@ -10,7 +10,7 @@ from solver.stopwatch import Stopwatch
 from solver.sweep.alignment.align import align
 from solver.sweep.alignment.matching import Noise, learn_noise
 from solver.sweep.evidence.beams import THROUGH, UNSURE, Beams, Verdicts, judge_ends, rough_misses, shares_of
-from solver.sweep.evidence.likelihood import HOPELESS, Assessment, assessed, log_foreign, log_twin, support_of
+from solver.sweep.evidence.likelihood import HOPELESS, Assessment, assessed, log_foreign, log_twin, support_of, tempered
 from solver.sweep.evidence.paths import judge_paths
 from solver.sweep.evidence.standing import NEGLIGIBLE, Standing, contenders
 from solver.sweep.maps.prepared import PreparedMap
@@ -90,7 +90,8 @@ def _standing(
     else:
         support, foreign = earlier.support, earlier.foreign
     twin = log_twin(place, found.tallies[best], support)
-    ranked = poses[order], log_prior[order], log_odds[order] - log_odds[best], found.tallies[order]
+    tallies = found.tallies[order]
+    ranked = poses[order], log_prior[order], tempered(log_odds[order] - log_odds[best], tallies), tallies
     return Standing(scan, noise, *ranked, shares_of(kind[best]), support, foreign, twin)
 
 

@@ -120,8 +120,14 @@ def log_astray(foreign: float, twin: float) -> float:
 
 def log_twin(place: PreparedMap, counts: Floats, support: Support) -> float:
     """The odds against a pose that the sweep is of a place built to the same plan, which the map leaves out."""
-    prior = 5.1 + 1.35 * np.log(place.unmapped_share + 0.002) + 2.6 * np.log(place.squareness + 0.03)
-    changes = counts[COME] + 0.14 * counts[BYSTANDERS] + 0.7 * (counts[GONE] - counts[EXCUSED])
-    flukes = 0.8 * max(counts[BEAMS] / 6000, 1) + 0.12 * counts[THIN] + 0.08 * counts[SPECKS]
-    beyond = 4000 * counts[HIDDEN] / (counts[STANDING] + 1)
-    return float(prior + 4.7 * np.log1p(changes / flukes) + 1.5 * np.log1p(beyond) - 3.1 * np.log1p(support.rare))
+    prior = 4.5 + 1.2 * np.log(place.unmapped_share + 0.002) + 2.3 * np.log(place.squareness + 0.03)
+    changes = counts[COME] + 0.37 * np.log1p(counts[BYSTANDERS]) + 0.7 * (counts[GONE] - counts[EXCUSED])
+    flukes = 1.85 * max(counts[BEAMS] / 6000, 1) + 0.12 * counts[THIN] + 0.2 * counts[SPECKS]
+    beyond = counts[HIDDEN] / ((counts[STANDING] + 1) / 12_000 + 0.15 * counts[THIN])
+    return float(prior + 5.7 * np.log1p(changes / flukes) + 0.65 * np.log1p(beyond) - 2.7 * np.log1p(support.rare))
+
+
+def tempered(log_odds: Floats, tallies: Floats) -> Floats:
+    """Of poses given best first. A leader in a thinly mapped place has met less that could contradict it."""
+    thinner = np.maximum(tallies[0, THIN] - tallies[:, THIN], 0) / tallies[0, BEAMS]
+    return np.minimum.accumulate(log_odds / (1 + 10 * thinner))
