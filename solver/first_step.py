@@ -1,5 +1,6 @@
 """Track B: where a drive began, from as few of its steps as are worth their cost."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -60,7 +61,8 @@ def _expected_loss(result: Result) -> float:
     assert result.covariance is not None
     sigmas = np.sqrt(result.covariance.diagonal().reshape(2, 3).sum(axis=1))
     loss = PoseError(metres[0] + sigmas[0], np.degrees(radians[0] + sigmas[1])).loss
-    return float(loss @ probabilities + 1 - probabilities.sum())
+    expected = float(loss @ probabilities + 1 - probabilities.sum())
+    return expected if result.status == Status.CONFIDENT else math.sqrt(expected / 2)  # a slight lead often turns
 
 
 def _carried_back(pursuit: Pursuit, last: Result, route: list[tuple[Scan, Motion]], first: Scan) -> Result:

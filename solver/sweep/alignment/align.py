@@ -3,13 +3,12 @@
 import numpy as np
 
 from solver.arrays import Floats
-from solver.sweep.alignment.matching import Matches, Noise, empty_matches, match_patches, prefer_near_side
+from solver.sweep.alignment.matching import USUAL_RANGE_NOISE_M, Matches, Noise, empty_matches, match_patches, prefer_near_side
 from solver.sweep.alignment.steps import accumulate, take_step
 from solver.sweep.kernels.jit import kernel
 from solver.sweep.maps.patches import Scales
 
 _ROUGH_VOXELS, _FINE_VOXELS = 0.3, 0.04  # the residual that is expected at the first step, and at the last
-_USUAL_RANGE_NOISE_M = 0.015  # until there is a pose from which to learn the sensor's own
 _MOST_STEPS = 12
 _SETTLED_VOXELS = 0.08
 
@@ -43,7 +42,7 @@ def _align_each(
             match_patches(scales, points, poses[i], matches)
             if expected > _ROUGH_VOXELS / 3:
                 prefer_near_side(surface, points, poses[i], matches)
-            noise = Noise(_USUAL_RANGE_NOISE_M, expected * voxel_m + surface.noise_m, 0.0)
+            noise = Noise(USUAL_RANGE_NOISE_M, expected * voxel_m + surface.noise_m, 0.0)
             fit[i] = accumulate(surface, points, poses[i], matches, noise, no_weak, system)
             moved = take_step(system, voxel_m, reach_m, poses[i]) / voxel_m
             if expected == _FINE_VOXELS and moved < _SETTLED_VOXELS:

@@ -27,6 +27,7 @@ from solver.sweep.maps.voxels import nearest_corner, rank_of
 FLAT_NOISES = 1.5  # a patch up to this many times the map's noise thick is flat
 _RANGE_NOISES_M = 0.005 * 2 ** np.arange(0, 4.5, 0.5)
 _MODEL_NOISES_M = 0.001 * 2 ** np.arange(0, 8.0)
+USUAL_RANGE_NOISE_M = 0.02  # until there is a pose from which to learn the sensor's own
 _NOISE_POINTS = 256
 _NOISE_SIGMAS, _NOISE_VOXELS = 3.5, 0.55  # further than either, and a return may be on another surface
 _NEAR_SIDE_VOXELS = 1.5  # the patch this far in front of a face no longer holds that face's points
@@ -150,7 +151,8 @@ def learn_noise(scales: Scales, points: Floats, T_local_level: Floats) -> Noise:
     matches = empty_matches(len(points))
     match_patches(scales, points, T_local_level, matches)
     reach_along_beams(surface, points, T_local_level, float(_RANGE_NOISES_M[-1]), matches)
-    costs = np.zeros((len(_RANGE_NOISES_M), len(_MODEL_NOISES_M)))
+    prior = np.abs(np.log(_RANGE_NOISES_M / USUAL_RANGE_NOISE_M))  # it decides where no flat patch is in view
+    costs = np.repeat(2 * prior[:, None], len(_MODEL_NOISES_M), axis=1)
     _noise_costs(surface, points, T_local_level, matches, costs)
     along, model = divmod(int(costs.argmin()), len(_MODEL_NOISES_M))
     return Noise(float(_RANGE_NOISES_M[along]), min(float(_MODEL_NOISES_M[model]), surface.voxels.voxel_m / 8))
