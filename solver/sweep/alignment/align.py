@@ -3,7 +3,14 @@
 import numpy as np
 
 from solver.arrays import Floats
-from solver.sweep.alignment.matching import USUAL_RANGE_NOISE_M, Matches, Noise, empty_matches, match_patches, prefer_near_side
+from solver.sweep.alignment.matching import (
+    USUAL_RANGE_NOISE_M,
+    Matches,
+    Noise,
+    empty_matches,
+    match_patches,
+    prefer_near_side,
+)
 from solver.sweep.alignment.steps import accumulate, take_step
 from solver.sweep.kernels.jit import kernel
 from solver.sweep.maps.patches import Scales

@@ -154,6 +154,7 @@ def learn_noise(scales: Scales, points: Floats, T_local_level: Floats) -> Noise:
     prior = np.abs(np.log(_RANGE_NOISES_M / USUAL_RANGE_NOISE_M))  # it decides where no flat patch is in view
     costs = np.repeat(2 * prior[:, None], len(_MODEL_NOISES_M), axis=1)
     _noise_costs(surface, points, T_local_level, matches, costs)
+    costs[:, surface.voxels.voxel_m / 5 < _MODEL_NOISES_M] = np.inf  # what is larger still lies along the beams
     along, model = divmod(int(costs.argmin()), len(_MODEL_NOISES_M))
     return Noise(float(_RANGE_NOISES_M[along]), min(float(_MODEL_NOISES_M[model]), surface.voxels.voxel_m / 8))
 

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import numpy as np
-
 from solver.arrays import Floats
 from solver.geometry import UP, angle_between
 from solver.sweep.maps.prepared import PreparedMap
@@ -40,7 +38,7 @@ def ways_to_look(place: PreparedMap, scan: LevelledScan) -> Iterator[Way]:
         if angle_between(up, UP) > _AS_GIVEN_RAD:
             ups.append(Vertical(up, SECOND_THOUGHT))
     ways = [Way(0.99 * _joint_odds(a, b), a.up, b.up) for a in ups for b in place.verticals][1:]
-    if not has_gravity and np.count_nonzero(np.abs(scan.normals @ ups[0].up) < 0.2) < len(scan.normals) / 3:
+    if not has_gravity:
         as_given = [each.up for each in place.verticals if angle_between(each.up, UP) < _AS_GIVEN_RAD]
         ways += [Way(3 * SECOND_THOUGHT, None, up) for up in as_given[:1]]
     least_m, most_m = scan.heights_m
