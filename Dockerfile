@@ -1,5 +1,5 @@
-# BASE may be any Debian or Ubuntu image with Python 3.11 or 3.12 and pip, such as the organizers' eternal-gloc-runtime.
-ARG BASE=python:3.11-slim-bookworm
+# BASE may be any Debian or Ubuntu image with Python 3.12 to 3.14 and pip, such as the organizers' eternal-gloc-runtime.
+ARG BASE=python:3.14-slim
 FROM ${BASE}
 USER root
 

@@ -7,7 +7,7 @@
 # make picture            make the README's picture again (needs Chromium)
 # make lock               pin the dependencies again (needs uv)
 
-PYTHON ?= python3
+PYTHON ?= $(firstword $(shell command -v python$(file <.python-version)) python3)
 VENV ?= .venv
 DATA = sample_data
 OUT = output
@@ -19,7 +19,7 @@ OPEN3D_LIBRARIES := libegl1 libgl1 libgomp1 libusb-1.0-0 libx11-6
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 ROS := $(abspath $(VENV))/ros
 ROS_WHEELS := ros-rclpy==9.1.2 ros-rmw-fastrtps-cpp==9.3.3 ros-sensor-msgs==5.5.1 ros-nav-msgs==5.5.1 ros-std-srvs==5.5.1
-LOCK := uv pip compile pyproject.toml --extra all --quiet --universal --python-version 3.11 --generate-hashes --no-header
+LOCK := uv pip compile pyproject.toml --extra all --quiet --universal --upgrade --python-version 3.12 --generate-hashes --no-header
 
 .PHONY: score test bounds ros-test lint bench picture lock kernels open3d
 
@@ -69,7 +69,7 @@ open3d: $(VENV)/runtime.done
 
 # Without Debian's or Ubuntu's python3-venv package, the system's pip equips the environment.
 $(VENV)/pip.done:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: set PYTHON=")'
+	@$(PYTHON) -c 'import sys; sys.exit(not (3, 12) <= sys.version_info < (3, 15) and "Python 3.12 to 3.14 is needed: set PYTHON=")'
 	@$(PYTHON) -m venv $(VENV) >/dev/null 2>&1 || { \
 	    $(PYTHON) -m venv --without-pip $(VENV) && $(PYTHON) -m pip --python $(BIN)/python install --quiet pip; }
 	@touch $@

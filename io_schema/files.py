@@ -2,7 +2,6 @@
 
 import json
 from pathlib import Path
-from typing import TypeVar
 
 import orjson
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -19,9 +18,6 @@ class Model(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True)
 
 
-M = TypeVar("M", bound=BaseModel)
-
-
 def read_text(path: Path, errors: str = "strict") -> str:
     """The text of a Unicode file, with or without a byte-order mark."""
     try:
@@ -35,7 +31,7 @@ def read_text(path: Path, errors: str = "strict") -> str:
         raise InputError(f"{path}: byte {error.start} is not Unicode text; save the file as UTF-8") from error
 
 
-def validate(model: type[M], content: object, source: Path | str) -> M:
+def validate[M: BaseModel](model: type[M], content: object, source: Path | str) -> M:
     """`content` as a `model`, or an error that names the source, the field and what was expected."""
     try:
         return model.model_validate(content)
@@ -47,7 +43,7 @@ def validate(model: type[M], content: object, source: Path | str) -> M:
         raise InputError(f"{source}: {field or 'top level'}: {expected}{found}") from error
 
 
-def read_json(path: Path, model: type[M]) -> M:
+def read_json[M: BaseModel](path: Path, model: type[M]) -> M:
     try:
         content = orjson.loads(read_text(path))
     except orjson.JSONDecodeError as error:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from statistics import fmean
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from io_schema.tables import format_id, format_ids
 from solver.arrays import Floats
 from solver.loss import COARSE, FINE, pose_error
 
-T = TypeVar("T")
 STEPS_SHARE = 0.25  # of Track B's loss
 FULL_DRIVE_STEPS = 40
 
@@ -106,7 +105,7 @@ def summarize(rows: Sequence[ScenarioGrade]) -> Summary:
     )
 
 
-def match_ids(values: Mapping[str, T], ids: Collection[str]) -> dict[str, T]:
+def match_ids[T](values: Mapping[str, T], ids: Collection[str]) -> dict[str, T]:
     """`values` under the spelling in `ids`. A spreadsheet turns 000014 into 14, which matches where it is unique."""
     others = [name for name in values if name not in ids]
     spellings = Counter(map(_plain_id, others))

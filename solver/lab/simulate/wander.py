@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solver.arrays import Floats
+from solver.arrays import Floats, Ints
 from solver.lab.simulate.standing import STEP_M, Ground
 
 STRIDE_M = 0.4  # less than the clearance, so no wall fits between two strides
@@ -38,7 +38,7 @@ def wander(ground: Ground, start: Waypoint, rng: np.random.Generator) -> Iterato
         yield Waypoint(foot, yaw_rad)
 
 
-def _look_ahead(ground: Ground, foot: Floats, headings_rad: Floats) -> tuple[Floats, Floats]:
+def _look_ahead(ground: Ground, foot: Floats, headings_rad: Floats) -> tuple[Floats, Ints]:
     """For (ways, strides) headings: the feet along each way, and for how many strides it is free."""
     strides = STRIDE_M * np.stack([np.cos(headings_rad), np.sin(headings_rad), 0 * headings_rad], axis=-1)
     feet, _ = ground.beneath(foot + strides.cumsum(axis=1))

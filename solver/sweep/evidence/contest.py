@@ -44,7 +44,7 @@ def screen(place: PreparedMap, scan: LevelledScan, poses: Floats, log_prior: Flo
 
 def _with_a_chance(misses: Floats, beams: int) -> Ints:
     """The poses that may trail by luck, and enough others for a background. Poor poses need no fair ranking."""
-    least = max(misses.min(), 0)
+    least = max(float(misses.min()), 0)
     by_luck = least + (2 + 1.5 * np.sqrt(least)) * (least < beams / 4)
     return np.flatnonzero(misses <= max(np.sort(misses)[2 * _BACKGROUND_POSES], by_luck))
 

@@ -7,14 +7,12 @@ which would otherwise cost an atomic operation for each array of a `NamedTuple` 
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core.caching import FunctionCache
 
 from solver.sweep.kernels.cache import cache_folder
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # NaN and infinity keep their meaning, since kernels test for them.
 _REORDERING = {"contract", "nsz", "arcp", "reassoc"}
@@ -56,13 +54,13 @@ class _DiskCache:
             self._files.flush()
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compiles a function that Python calls. It releases the GIL and is cached on disk."""
     dispatcher = numba.njit(function, nogil=True, **_OPTIONS)
     dispatcher._cache = _DiskCache(function)
     return cast(Function, dispatcher)
 
 
-def inline(function: Function) -> Function:
+def inline[Function: Callable[..., Any]](function: Function) -> Function:
     """Compiles a function that only kernels call, at no cost for the call."""
     return cast(Function, numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS))

@@ -118,7 +118,7 @@ def _hinted_headings(place: PreparedMap, region: Region, prior: Prior, R_grid_up
     R_map_upright = place.pyramid.T_grid_local[:3, :3].T @ R_grid_upright
     R_map_base = R_map_upright @ about_z(np.radians(np.arange(2 * BINS))) @ region.scan.T_level_base[:3, :3]
     off_deg = prior.heading_error_deg(R_map_base)
-    return np.asarray(off_deg <= max(prior.heading_within_deg, off_deg.min()) + 1)
+    return np.asarray(off_deg <= max(prior.heading_within_deg, float(off_deg.min())) + 1)
 
 
 def _live_lanes(place: PreparedMap, region: Region, grid: Grid, tiles: Ints, views: Views) -> Array:

@@ -66,7 +66,7 @@ def propose(place: PreparedMap, region: Region, deadline: float, rival_misses: f
         np.linalg.inv(place.pyramid.T_grid_local) @ T_grid_level,
         ties,
         complete,
-        misses.min(initial=len(probes.points)) / len(probes.points),
+        float(misses.min(initial=len(probes.points))) / len(probes.points),
     )
 
 
