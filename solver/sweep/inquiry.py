@@ -156,7 +156,7 @@ class Inquiry:
 
     def _screened(self, region: Region, odds: float, carried: Floats | None = None) -> Standing | None:
         scan, place = region.scan, self.place
-        breadth = 0.2 if self.most_looks == 1 else 1.0 if self.prior is None else 0.4  # fewer places, fewer rivals
+        breadth = 0.2 if self.most_looks == 1 else 1.0
         bound = 1.0 if region.over_edge else self.fewest_misses
         found = propose(place, region, self.clock.deadline, bound, effort=breadth * max(odds, 0.04) ** 0.5)
         if not region.over_edge:

@@ -21,7 +21,7 @@ from solver.sweep.kernels.vectors import (
     times,
     unit,
 )
-from solver.sweep.maps.patches import SHAPELESS_VOXELS, THICKNESS, UNIT, Patch, Scales, Surface, height_over, patch_at
+from solver.sweep.maps.patches import SHAPELESS_VOXELS, THICKNESS, UNIT, Patch, Scales, Surface, height_over, is_rough, patch_at
 from solver.sweep.maps.voxels import nearest_corner, rank_of
 
 FLAT_NOISES = 1.5  # a patch up to this many times the map's noise thick is flat
@@ -154,7 +154,8 @@ def learn_noise(scales: Scales, points: Floats, T_local_level: Floats) -> Noise:
     prior = np.abs(np.log(_RANGE_NOISES_M / USUAL_RANGE_NOISE_M))  # it decides where no flat patch is in view
     costs = np.repeat(2 * prior[:, None], len(_MODEL_NOISES_M), axis=1)
     _noise_costs(surface, points, T_local_level, matches, costs)
-    costs[:, surface.voxels.voxel_m / 5 < _MODEL_NOISES_M] = np.inf  # what is larger still lies along the beams
+    if not is_rough(surface):  # planes are not that wrong, so what is larger still lies along the beams
+        costs[:, surface.voxels.voxel_m / 5 < _MODEL_NOISES_M] = np.inf
     along, model = divmod(int(costs.argmin()), len(_MODEL_NOISES_M))
     return Noise(float(_RANGE_NOISES_M[along]), min(float(_MODEL_NOISES_M[model]), surface.voxels.voxel_m / 8))
 

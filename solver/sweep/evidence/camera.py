@@ -11,6 +11,7 @@ import numpy as np
 
 from solver.arrays import Bools, Floats
 from solver.stopwatch import Stopwatch
+from solver.sweep.evidence.likelihood import log_astray
 from solver.sweep.evidence.paths import seen_near
 from solver.sweep.evidence.standing import Standing
 from solver.sweep.kernels.cells import CellTable
@@ -41,7 +42,9 @@ _SKY, _FLAT, _ROUGH = range(3)
 def consult_camera(place: PreparedMap, standing: Standing, clock: Stopwatch) -> Standing:
     """The standing, with the odds among its contenders changed if the frame clearly shows one of them."""
     camera, count = standing.scan.scan.camera, int(np.count_nonzero(standing.log_odds > _CONTENDER))
-    if camera is None or not 1 < count <= _MOST_CONTENDERS or standing.elsewhere > 0 or clock.late:
+    if camera is None or not 1 < count <= _MOST_CONTENDERS or clock.late:
+        return standing
+    if log_astray(standing.foreign, standing.twin) > np.logaddexp.reduce(standing.log_odds):
         return standing
     samples = sample_frame(camera)
     if samples is None:
@@ -64,7 +67,10 @@ def consult_camera(place: PreparedMap, standing: Standing, clock: Stopwatch) -> 
     log_odds = standing.log_odds.copy()
     log_odds[:count] += evidence - evidence.max()
     log_odds[:count] -= log_odds[:count].max()
-    return replace(standing, log_odds=log_odds, by_camera=True).best_first()
+    # A place that the map does not show would fit the frame no better than the rivals mostly do.
+    lead = float(evidence.max() - np.median(evidence))
+    foreign, twin = standing.foreign - lead, standing.twin - lead
+    return replace(standing, log_odds=log_odds, foreign=foreign, twin=twin, by_camera=True).best_first()
 
 
 def equally_borne_out(own_edges: Bools, image_edges: Bools) -> Bools:

@@ -73,6 +73,11 @@ class Patch(NamedTuple):
     points: float  # about how many it rests on; fewer if they lie in a strip
 
 
+def is_rough(surface: Surface) -> bool:
+    """Whether even its flattest patches are thick, as in a recording of foliage."""
+    return surface.noise_m > FLAT_VOXELS * surface.voxels.voxel_m
+
+
 def fit_patches(index: VoxelIndex) -> Surface:
     patches = np.empty((len(index.first_point) - 1, 6), np.int16)
     _fit_tiles(index, np.zeros((TILE_VOXELS**3 + 1, MOMENTS)), patches)

@@ -12,7 +12,7 @@ from solver.result import MapPoints, Measured
 from solver.sweep.maps.grids import Pyramid, build_pyramid
 from solver.sweep.maps.indexing import MOST_IN_VOXEL, build_index
 from solver.sweep.maps.openness import unmapped_share
-from solver.sweep.maps.patches import FLAT_VOXELS, Scales, coarser, fit_patches, sample_planes
+from solver.sweep.maps.patches import Scales, coarser, fit_patches, is_rough, sample_planes
 from solver.sweep.maps.survey import FINEST_VOXEL_M, POINTS_PER_VOXEL, Survey, pieces, survey
 from solver.sweep.maps.verticals import Vertical, any_verticals, leaning_verticals
 from solver.sweep.maps.voxels import VoxelIndex
@@ -46,8 +46,7 @@ class PreparedMap:
 
     @property
     def is_rough(self) -> bool:
-        """Whether even its flattest surfaces are thick, as in a recording of foliage."""
-        return self.scales[0].noise_m > FLAT_VOXELS * self.voxel_m
+        return is_rough(self.scales[0])
 
 
 def prepare_map(points: MapPoints, up: Floats | None, memory_budget_bytes: int | None) -> PreparedMap:
