@@ -21,7 +21,17 @@ from solver.sweep.kernels.vectors import (
     times,
     unit,
 )
-from solver.sweep.maps.patches import SHAPELESS_VOXELS, THICKNESS, UNIT, Patch, Scales, Surface, height_over, is_rough, patch_at
+from solver.sweep.maps.patches import (
+    SHAPELESS_VOXELS,
+    THICKNESS,
+    UNIT,
+    Patch,
+    Scales,
+    Surface,
+    height_over,
+    is_rough,
+    patch_at,
+)
 from solver.sweep.maps.voxels import nearest_corner, rank_of
 
 FLAT_NOISES = 1.5  # a patch up to this many times the map's noise thick is flat

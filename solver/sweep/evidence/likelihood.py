@@ -77,6 +77,8 @@ def assessed(
         metres, radians = separations(T_local_level, T_local_level)
         misfit = log_misfit(verdicts)
         slip = misfit - np.where((metres < _NEARBY_M) & (radians < 0.1), misfit, np.inf).min(axis=1)
+        if place.is_rough:  # no two trees are alike, so here the residuals tell far-apart poses apart too
+            slip = np.maximum(slip, (misfit - misfit.min()) * 0.7)
     return Assessment(verdicts, tally(beams, verdicts, place.voxel_m, height_m), slip)
 
 
