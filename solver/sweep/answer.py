@@ -29,7 +29,7 @@ def answer(
     listed, probabilities, evidence = rank(odds)
     poses = standing.T_local_level[listed]
     poses[0], covariance = polish(place.scales, standing.scan, poses[0], standing.noise, hurried)
-    covariance[:3, :3] += np.eye(3) * place.rounding_m**2 / 36
+    covariance[:3, :3] += np.eye(3) * place.rounding_m**2 / 12
     clock.lap("polish")
     T_map_base = in_map(place, standing.scan, poses)
     status, reason = status_of(odds, probabilities, evidence, covariance, tolerance)

@@ -74,9 +74,8 @@ def test_a_utm_map_in_float32_says_why_it_is_unsure():
     localizer = Localizer(moved(T, map_of("apartment")).astype(np.float32))
     assert localizer.constants["rounding"].value == 0.5
     results = assert_never_confidently_wrong(localizer, on_moved_map(samples_of("apartment", 6), T))
-    unsure = [result.reason for result in results if result.status != Status.CONFIDENT]
-    assert unsure
-    assert all("32-bit floats" in reason and "0.5 m" in reason for reason in unsure)
+    assert all(result.status != Status.CONFIDENT for result in results)  # the map itself may be 0.25 m off on each axis
+    assert all("32-bit floats" in result.reason and "0.5 m" in result.reason for result in results)
 
 
 def test_a_map_near_zero_in_float32_is_not_blamed():

@@ -42,7 +42,7 @@ class Track(NamedTuple):
         T_map_base = self.T_local_lidar @ inverse(T_base_lidar)
         to_map = adjoint(rigid(T_map_base[:3, :3])) @ adjoint(T_base_lidar)
         T_map_base[:3, 3] += place.origin
-        floor = (place.scales[0].noise_m * 0.4) ** 2 + place.rounding_m**2 / 36
+        floor = (place.scales[0].noise_m * 0.4) ** 2 + place.rounding_m**2 / 12
         return T_map_base, to_map @ self.covariance @ to_map.T + np.diag([floor] * 3 + [floor / 100] * 3)
 
 
