@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,43 +16,52 @@ from solver.result import Hypothesis, Result, Status
 from solver.scan import Scan
 from solver.stopwatch import Stopwatch
 from solver.sweep.alignment.polish import polish
-from solver.sweep.answer import answer
+from solver.sweep.answer import answer, tracked_answer
 from solver.sweep.evidence.decision import is_within
 from solver.sweep.inquiry import in_map
 from solver.sweep.scans.levelled import checked
-from solver.sweep.tracking.prediction import Motion, wheel_motion
+from solver.sweep.tracking.prediction import FIRST_TWIST_SIGMAS, Motion, Twist, wheel_motion
 from solver.sweep.tracking.pursuit import Pursuit
-from solver.sweep.tracking.track import SAMPLED_RETURNS, Track, levelled_by
-from solver.tracker import result_of
+from solver.sweep.tracking.track import Track
 
-STEP_COST = 0.25 / 40 / 0.75  # of one more step, as a share of the loss of a wrong pose
+STEP_COST = (0.25 / 40) / 0.75  # 40 steps weigh a quarter of the loss, and the pose's error the rest
+
+
+class _Step(NamedTuple):
+    number: int
+    scan: Scan
+    motion: Motion  # that led to it
 
 
 def locate_start(localizer: Localizer, steps: Iterable[Scan], time_limit_s: float | None = None) -> tuple[Result, int]:
     """The pose of a drive's first step, and the index of the last step that was drawn from `steps`."""
-    clock, pursuit = Stopwatch(time_limit_s), Pursuit(localizer.place, None, FINE, eager=True)
-    route: list[tuple[Scan, Motion]] = []  # the usable steps, each with the motion that led to it
-    first, result, index = None, None, 0
-    for index, scan in enumerate(map(checked, steps)):
-        first = first or scan
+    place, clock = localizer.place, Stopwatch(time_limit_s)
+    route: list[_Step] = []  # the usable ones
+    pursuit, first, number = None, None, 0
+    for number, given in enumerate(steps):
+        first = first or given
         try:
-            pursuit.update(scan, clock)
+            scan = checked(given)
+            if pursuit is None:
+                pursuit = Pursuit(place, scan, None, FINE, clock, eager=True)
+            else:
+                pursuit.update(scan, clock)
         except ScanError:
             continue
-        route.append((replace(scan, camera=None), pursuit.motion))
-        if index == 0 and pursuit.standing is not None:
-            result = answer(pursuit.place, pursuit.standing, None, FINE, clock)
+        route.append(_Step(number, replace(scan, camera=None), pursuit.motion))
+        if number == 0:
+            result = answer(place, pursuit.first_standing, None, FINE, clock)
         else:
-            result = result_of(pursuit, scan, clock)
+            result = tracked_answer(pursuit, scan, clock)
         # The longer the steps have left a doubt, the less likely is the next to end it.
-        if _expected_loss(result) / (3 * index + 2) < STEP_COST or clock.late:
+        if _expected_loss(result) / (3 * number + 2) < STEP_COST or clock.late:
             break
-    if first is None or result is None:
+    if first is None or pursuit is None:
         raise ScanError("no step of the drive can be used")
-    if route[-1][0].points is not first.points:
+    if route[-1].number > 0:
         result = _carried_back(pursuit, result, route, first)
         clock.lap("way back")
-    return replace(result, hurried=clock.late, stage_seconds=clock.seconds), index
+    return replace(result, hurried=clock.late, stage_seconds=clock.seconds), number
 
 
 def _expected_loss(result: Result) -> float:
@@ -65,39 +75,45 @@ def _expected_loss(result: Result) -> float:
     return expected if result.status == Status.CONFIDENT else math.sqrt(expected / 2)  # a slight lead often turns
 
 
-def _carried_back(pursuit: Pursuit, last: Result, route: list[tuple[Scan, Motion]], first: Scan) -> Result:
-    """Follows the sweeps backwards from the answer, since the odometry alone would drift."""
-    place, (scan, _) = pursuit.place, route[-1]
-    T_local_lidar = last.T_map_base @ scan.T_base_lidar
-    T_local_lidar[:3, 3] -= place.origin
-    track = pursuit.track._replace(T_local_lidar=T_local_lidar)
-    for (scan, _), (_, motion) in zip(route[-2::-1], route[::-1], strict=False):
-        track = pursuit.aligned(scan, track.moved(motion.reversed()))
-    if scan.points is first.points:
+def _carried_back(pursuit: Pursuit, last: Result, route: list[_Step], first: Scan) -> Result:
+    T_local_lidar = last.T_map_base @ route[-1].scan.T_base_lidar
+    T_local_lidar[:3, 3] -= pursuit.place.origin
+    track, fits = _followed_back(pursuit, pursuit.track._replace(T_local_lidar=T_local_lidar), route)
+    scan = route[0].scan
+    if route[0].number == 0:
         T_map_base, covariance = _polished(pursuit, scan, track)
     else:
         back = Motion(np.eye(4), np.eye(6))
         if scan.T_odom_base is not None and first.T_odom_base is not None:
             back = wheel_motion(scan.T_odom_base, first.T_odom_base, scan.T_base_lidar)
-        T_map_base, covariance = track.moved(back).of_base(place, scan.T_base_lidar)
+        T_map_base, covariance = track.moved(back).of_base(pursuit.place, scan.T_base_lidar)
     T_last_first = inverse(last.T_map_base) @ T_map_base
     hypotheses = tuple(Hypothesis(each.T_map_base @ T_last_first, each.probability) for each in last.hypotheses)
     result = replace(last, hypotheses=hypotheses, covariance=covariance)
-    if last.status == Status.CONFIDENT and not is_within(covariance, FINE):
-        return replace(
-            result, status=Status.AMBIGUOUS, reason="A later step is known, but the way back to the first is not."
-        )
+    if last.status == Status.CONFIDENT and not (fits and is_within(covariance, FINE)):
+        reason = "A later step is known, but the way back to the first is not."
+        return replace(result, status=Status.AMBIGUOUS, reason=reason)
     return result
+
+
+def _followed_back(pursuit: Pursuit, track: Track, route: list[_Step]) -> tuple[Track, bool]:
+    """Aligns the sweeps in reverse, since the odometry alone would drift. Also says if the earliest of them fits."""
+    fitter, fits = pursuit.fitter, True
+    for step, later in zip(route[-2::-1], route[::-1], strict=False):
+        track = track.moved(later.motion.reversed())
+        sample = fitter.sample(step.scan, track.T_local_lidar)
+        found = fitter.fix(sample, track, Twist(np.zeros(6), FIRST_TWIST_SIGMAS))
+        fits = not found.is_foreign
+        track = found.track if fits else track
+    return track, fits
 
 
 def _polished(pursuit: Pursuit, scan: Scan, track: Track) -> tuple[Floats, Floats]:
     """The first sweep alone is the more precise, unless it leaves some direction open."""
-    place = pursuit.place
+    place, fitter = pursuit.place, pursuit.fitter
     T_tracked, tracked = track.of_base(place, scan.T_base_lidar)
-    whole = levelled_by(place, scan, track.T_local_lidar, pursuit.up, 60 * SAMPLED_RETURNS)
-    T_local_level, alone = polish(
-        place.scales, whole, track.T_local_lidar @ rigid(whole.R_level_lidar.T), pursuit.noise
-    )
+    whole = fitter.sample(scan, track.T_local_lidar, size=60)
+    T_local_level, alone = polish(place.scales, whole, track.T_local_lidar @ rigid(whole.R_level_lidar.T), fitter.noise)
     if np.trace(alone) > np.trace(tracked):
         return T_tracked, tracked
     return in_map(place, whole, T_local_level), alone

@@ -15,7 +15,7 @@ from solver.stopwatch import Stopwatch
 from solver.sweep.alignment.align import align
 from solver.sweep.alignment.deskew import without_motion
 from solver.sweep.alignment.matching import learn_noise
-from solver.sweep.evidence.contest import run_contest, screen
+from solver.sweep.evidence.contest import BACKGROUND_POSES, run_contest, screen
 from solver.sweep.evidence.likelihood import CONTRADICTED, HOPELESS
 from solver.sweep.evidence.standing import NEGLIGIBLE, Standing, contenders
 from solver.sweep.maps.prepared import PreparedMap
@@ -25,7 +25,7 @@ from solver.sweep.search.suppression import distinct
 from solver.sweep.search.sweep import propose
 from solver.sweep.search.ways import ways_to_look
 
-WRONG_HINT = 1e-3  # the odds of a pose just outside a prior's region
+_WRONG_HINT = 1e-4  # the odds of a pose just outside a prior's region
 FOLLOWED_NATS = 2.5  # enough to win every tie, and too little to outweigh a better fit
 MOST_LOOKS = 6
 _SHORTLIST, _MOST_TIES = 32, 400
@@ -53,8 +53,13 @@ class Inquiry:
     tolerance: Tolerance
     clock: Stopwatch
     trace: Trace | None = None
-    most_looks: int = MOST_LOOKS  # with one, the sweep is taken as it comes: level, and without motion
+    most_looks: int = MOST_LOOKS
     fewest_misses: float = 1.0  # the share of the probes that the best pose so far has missed
+
+    @property
+    def _is_glance(self) -> bool:
+        """At a small region, with the sweep taken as it comes: level, and without motion."""
+        return self.most_looks == 1
 
     def run(self, scan: LevelledScan, followed: Followed | None = None) -> Standing:
         standing = self._every_way(scan) or self._at_the_hint(scan)
@@ -112,7 +117,7 @@ class Inquiry:
 
     def _may_be_misled(self, standing: Standing) -> bool:
         """A wrong hint may point at a place built to the same plan, which fits but for its furniture."""
-        if self.prior is None or self.most_looks == 1 or self.place.is_rough:
+        if self.prior is None or self._is_glance or self.place.is_rough:
             return False
         return standing.log_likelihood < CONTRADICTED and standing.elsewhere < 0
 
@@ -120,14 +125,14 @@ class Inquiry:
         if self.clock.late:
             return replace(hinted, complete=False)
         whole = Inquiry(self.place, None, self.tolerance, self.clock).run(scan)
-        plausible = whole.T_local_level[whole.log_odds > np.log(WRONG_HINT)] @ rigid(whole.scan.R_level_lidar)
+        plausible = whole.T_local_level[whole.log_odds > np.log(NEGLIGIBLE / 2)] @ rigid(whole.scan.R_level_lidar)
         is_borne_out = pose_error(plausible, hinted.T_local_lidar).within(self.tolerance).any()
         return hinted if is_borne_out or not (whole.complete or self.clock.late) else whole
 
     def _look(self, region: Region, odds: float) -> Standing | None:
         """The best pose also shows how the sweep is tilted and smeared. If by much, the search is worth repeating."""
         standing = self._screened(region, odds)
-        if standing is None or self.clock.late or self.most_looks == 1 or standing.foreign > 14:
+        if standing is None or self.clock.late or self._is_glance or standing.foreign > 14:
             return standing
         scan, T, shift_m = self._mended(standing, region.up)
         self.clock.lap("level")
@@ -156,7 +161,7 @@ class Inquiry:
 
     def _screened(self, region: Region, odds: float, carried: Floats | None = None) -> Standing | None:
         scan, place = region.scan, self.place
-        breadth = 0.2 if self.most_looks == 1 else 1.0
+        breadth = 0.2 if self._is_glance else 1.0
         bound = 1.0 if region.over_edge else self.fewest_misses
         found = propose(place, region, self.clock.deadline, bound, effort=breadth * max(odds, 0.04) ** 0.5)
         if not region.over_edge:
@@ -181,7 +186,7 @@ class Inquiry:
         self.clock.lap("align")
         log_prior = np.full(len(poses), np.log(odds))
         if self.prior is not None:
-            log_prior += np.log(WRONG_HINT) * ~self.prior.allows(in_map(self.place, scan, poses))
+            log_prior += np.log(_WRONG_HINT) * ~self.prior.allows(in_map(self.place, scan, poses))
         if self.clock.late:
             poses, log_prior, complete = poses[:4], log_prior[:4], False
         standing = screen(self.place, scan, poses, log_prior)
@@ -195,7 +200,9 @@ class Inquiry:
         tops = [each.log_likelihood + each.log_prior[0] for each in (one, other)]
         winner, loser = (one, other) if tops[0] >= tops[1] else (other, one)
         behind = loser.log_odds - abs(tops[0] - tops[1])
-        count = max(contenders(behind) * int(behind[0] > np.log(NEGLIGIBLE) - 4), 8 * (loser.scan is winner.scan))
+        count = contenders(behind) if behind[0] > np.log(NEGLIGIBLE) - 4 else 0
+        if loser.scan is winner.scan:  # its best poses serve as background
+            count = max(count, BACKGROUND_POSES)
         if count == 0 or max(tops) < HOPELESS:
             return winner
         if self.clock.late:

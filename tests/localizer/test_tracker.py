@@ -67,10 +67,10 @@ def test_a_prior_breaks_the_tie_for_the_whole_drive_and_a_reset_forgets_it():
     assert story(follow(tracker, samples[:3])) == "aaa"
 
 
-def test_a_prior_that_just_misses_is_not_met_in_silence():
+def test_a_prior_that_just_misses_does_not_bend_the_pose():
     sample = usual_drive()[0]
     result = Tracker(localizer_of(PLACE), Prior(sample.T_map_base[:2, 3] + (1.6, 0), 1)).update(sample.scan)
-    assert is_near(result.T_map_base, sample.T_map_base, 0.03, 0.3) or result.status != Status.CONFIDENT
+    assert is_near(result.T_map_base, sample.T_map_base, 0.03, 0.3)
 
 
 def test_a_tolerance_finer_than_the_pose_is_known_is_not_met():

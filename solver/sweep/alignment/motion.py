@@ -21,7 +21,7 @@ from solver.sweep.scans.levelled import LevelledScan, thinned
 class Aligned(NamedTuple):
     T_local_level: Floats
     twist: Floats  # (6,)
-    information: Floats  # (12, 12) from the returns alone
+    information: Floats  # (12, 12) of a prediction, or what the returns have added to that
 
 
 def undo_motion(points: Floats, times_s: Floats, twist: Floats) -> Floats:

@@ -20,7 +20,7 @@ from solver.sweep.search.suppression import distinct
 
 _BEAMS = 320, 1500, 6000  # in each round
 _PATHS_PER_ROUND = 16_000  # summed over the poses; the ends of ten times as many are judged
-_BACKGROUND_POSES = 8
+BACKGROUND_POSES = 8
 
 
 def paths_for(place: PreparedMap, poses: int) -> int:
@@ -33,7 +33,7 @@ def screen(place: PreparedMap, scan: LevelledScan, poses: Floats, log_prior: Flo
     noise = learn_noise(place.scales, scan.points, poses[0])
     noise = noise._replace(model_m=max(noise.model_m, scan.voxel_m / 16))  # these poses are only roughly aligned
     for count in (_BEAMS[0] // 8, _BEAMS[0] // 3):
-        if len(poses) > 2 * _BACKGROUND_POSES:
+        if len(poses) > 2 * BACKGROUND_POSES:
             misses = rough_misses(judge_ends(place.scales, Beams.of(scan, count), poses, noise)) - log_prior
             kept = _with_a_chance(misses, count)
             poses, log_prior = poses[kept], log_prior[kept]
@@ -46,7 +46,7 @@ def _with_a_chance(misses: Floats, beams: int) -> Ints:
     """The poses that may trail by luck, and enough others for a background. Poor poses need no fair ranking."""
     least = max(float(misses.min()), 0)
     by_luck = least + (2 + 1.5 * np.sqrt(least)) * (least < beams / 4)
-    return np.flatnonzero(misses <= max(np.sort(misses)[2 * _BACKGROUND_POSES], by_luck))
+    return np.flatnonzero(misses <= max(np.sort(misses)[2 * BACKGROUND_POSES], by_luck))
 
 
 def _traced_in_turn(
@@ -98,7 +98,7 @@ def _standing(
 def _background(poses: Floats, log_odds: Floats, order: Ints) -> Ints:
     """The best of the other places that are not tied with the first."""
     apart = np.abs(poses[order] - poses[order[0]]).max(axis=(1, 2)) > 1
-    return np.compress(apart & (log_odds[order] < log_odds[order[0]] - 4), order)[:_BACKGROUND_POSES]
+    return np.compress(apart & (log_odds[order] < log_odds[order[0]] - 4), order)[:BACKGROUND_POSES]
 
 
 def run_contest(place: PreparedMap, standing: Standing, tolerance: Tolerance, clock: Stopwatch) -> Standing:
@@ -127,7 +127,7 @@ def _is_decided(place: PreparedMap, standing: Standing, live: int) -> bool:
 
 def _next_round(place: PreparedMap, before: Standing, live: int, count: int, with_silence: bool) -> Standing:
     scan, is_last = before.scan, count > _BEAMS[1]
-    taking_part = live if is_last else min(max(live, _BACKGROUND_POSES + 1), len(before.log_odds))
+    taking_part = live if is_last else min(max(live, BACKGROUND_POSES + 1), len(before.log_odds))
     poses, log_prior = before.T_local_level[:taking_part].copy(), before.log_prior[:taking_part].copy()
     align(place.scales, scan.points[: min(1000, count // 4)], poses[:live], scan.reach_m, rough=False)
     noise = learn_noise(place.scales, scan.points, poses[0])

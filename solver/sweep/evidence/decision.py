@@ -45,14 +45,19 @@ def rank(found: Odds) -> tuple[Ints, Floats, Evidence]:
 
 
 def status_of(
-    found: Odds, probabilities: Floats, evidence: Evidence, covariance: Floats, tolerance: Tolerance
+    found: Odds,
+    probabilities: Floats,
+    evidence: Evidence,
+    covariance: Floats,
+    tolerance: Tolerance,
+    hurried: bool = False,
 ) -> tuple[Status, str]:
     fit = f"{evidence.on_map:.0%} of the returns lie on the map and {evidence.through:.1%} of the beams pass through it"
     rivals = f"{len(probabilities) - 1} other pose{'s' * (len(probabilities) != 2)}"
-    if (
-        log_astray(found.foreign, found.twin) > np.logaddexp.reduce(found.log_odds)
-        and found.log_likelihood < CONTRADICTED
-    ):
+    if hurried and evidence.ties_cut:
+        return Status.AMBIGUOUS, f"Time ran out before every rival was ruled out, with {rivals} listed; {fit}."
+    is_astray = log_astray(found.foreign, found.twin) > np.logaddexp.reduce(found.log_odds)
+    if is_astray and found.log_likelihood < CONTRADICTED:
         return Status.NO_MATCH, f"The scan is likelier of a place that the map does not show: at the best pose, {fit}."
     if evidence.ties_cut:
         return Status.AMBIGUOUS, f"The search ended before every rival was ruled out, and lists {rivals}; {fit}."

@@ -15,6 +15,7 @@ from solver.sweep.scans.thinning import thin, usable_returns
 
 FEWEST_RETURNS = 30
 _MOST_RETURNS = 300_000  # a sweep of 128 beams; more add time and memory, and no accuracy
+_LONGEST_SWEEP_S = 10.0
 _TYPICAL_RANGE_M = 150.0  # most returns are nearer, even from a drone
 
 
@@ -106,6 +107,8 @@ def checked(scan: Scan) -> Scan:
         raise ScanError(f"the scan must be an (n, 3) array of points, not one of shape {np.shape(scan.points)}")
     if scan.times_s is not None and np.shape(scan.times_s) != (len(scan.points),):
         raise ScanError(f"times_s must hold one time for each point, not an array of shape {np.shape(scan.times_s)}")
+    if scan.times_s is not None and (np.abs(scan.times_s[:: len(scan.points) // 16 + 1]) > _LONGEST_SWEEP_S).sum() > 8:
+        raise ScanError("times_s must be in seconds, and count from the moment that the pose is for")
     T_base_lidar = np.asarray(scan.T_base_lidar, float)
     if not is_rigid(T_base_lidar):
         raise ScanError("T_base_lidar must be a 4 x 4 rigid transform: a rotation, a translation and the row 0 0 0 1")

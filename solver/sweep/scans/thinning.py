@@ -10,6 +10,7 @@ from solver.sweep.kernels.vectors import Vector, cell_of, dot, length, put, rota
 
 NEAREST_M = 0.05  # drivers write (0, 0, 0) for a beam without a return
 FARTHEST_M = 2000.0  # beyond any LiDAR
+_FEW_RETURNS = 1000
 _RING_GAP_RAD = 0.06  # between neighbouring beams, at most
 _WIDEST_GAP_M = 1.2  # further apart, two returns may be a floor and its ceiling
 _RANGE_BANDS = 48
@@ -23,12 +24,16 @@ def usable_returns(
 ) -> tuple[Floats, Floats | None]:
     """At most so many returns, turned, and their times. They are drawn in step with no pattern in their order."""
     rows = drawn(len(points), most) if len(points) > most else slice(None)
-    points = np.require(np.asarray(points)[rows], np.float64, ["C", "W", "A"])
-    kept, usable = np.empty_like(points), np.empty(len(points), bool)
-    kept = kept[: _turn_usable(points, R_level_lidar, kept, usable)]
+    sample = np.require(np.asarray(points)[rows], np.float64, ["C", "W", "A"])
+    kept, usable = np.empty_like(sample), np.empty(len(sample), bool)
+    kept = kept[: _turn_usable(sample, R_level_lidar, kept, usable)]
+    if len(points) > most and len(kept) < _FEW_RETURNS:  # it is mostly padding
+        return usable_returns(points, times_s, R_level_lidar, 4 * most)
     if times_s is None:
         return kept, None
     times_s = np.asarray(times_s)[rows][usable].astype(np.float64)
+    if not (timed := np.isfinite(times_s)).all() and timed.any():
+        kept, times_s = kept[timed], times_s[timed]
     return kept, times_s if len(kept) and 0 < np.ptp(times_s) < np.inf else None
 
 

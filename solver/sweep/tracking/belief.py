@@ -55,7 +55,7 @@ class Belief:
         count, poses = contenders(standing.log_odds), standing.T_local_level
         tallies = standing.tallies[:count]
         seen = empty_table(_REMEMBERED_SPOTS if count > 1 or standing.elsewhere > np.log(NEGLIGIBLE) else 0)
-        _are_new(seen, moved(poses[0], standing.scan.points[: int(tallies[0, BEAMS])]), _spot_m(place))
+        _note_spots(seen, moved(poses[0], standing.scan.points[: int(tallies[0, BEAMS])]), _spot_m(place))
         log_prior = standing.log_odds[:count] - log_likelihood(tallies)
         figures = log_prior, tallies, standing.support, standing.foreign, standing.twin, standing.complete
         return cls(
@@ -93,7 +93,7 @@ class Belief:
         """With the spots of this sweep that no earlier one showed. Also returns the new first pose."""
         poses = self.T_rival_first @ T_local_lidar @ rigid(scan.R_level_lidar.T)
         T_seen_level = self.T_seen_first @ poses[0]
-        new = np.flatnonzero(_are_new(self.seen, moved(T_seen_level, scan.points), _spot_m(place)))[:_NEW_BEAMS]
+        new = np.flatnonzero(_note_spots(self.seen, moved(T_seen_level, scan.points), _spot_m(place)))[:_NEW_BEAMS]
         if len(new) == 0:
             return self, T_local_lidar
         anchors = np.concatenate([self.anchors, moved(T_seen_level, scan.points[:_ANCHORS])])
@@ -124,7 +124,7 @@ class Belief:
         judge_paths(place.scales[0], beams, poses, noise, verdicts, min(paths_for(place, len(poses)), len(beams.ends)))
         rival, beam = np.nonzero(verdicts.kind == THROUGH)
         crossed = moved(T_seen_level, beams.ends[beam] * verdicts.reached[rival, beam, None])
-        again = ~_are_new(self.seen, crossed + 1e4 * UP, 4 * place.voxel_m)  # high up, and so apart from the returns
+        again = ~_note_spots(self.seen, crossed + 1e4 * UP, 4 * place.voxel_m)  # high up, and so apart from the returns
         verdicts.kind[rival[again], beam[again]] = UNSURE
         return assessed(place, beams, poses, verdicts, scan.heights_m[0])
 
@@ -157,7 +157,7 @@ def _spot_m(place: PreparedMap) -> float:
     return place.voxel_m * (0.5 if place.is_rough else 2.0)
 
 
-def _are_new(seen: CellTable, points: Floats, spot_m: float) -> Bools:
+def _note_spots(seen: CellTable, points: Floats, spot_m: float) -> Bools:
     """Notes the points' spots, and says which points lie in spots not noted before. A full table starts again."""
     is_full = seen.used[0] + len(points) > len(seen.keys)
     if is_full:

@@ -7,19 +7,16 @@ import numpy as np
 
 from solver.arrays import Floats
 from solver.geometry import adjoint, inverse, rigid
-from solver.scan import Scan
 from solver.sweep.alignment.align import align
 from solver.sweep.alignment.matching import Noise
 from solver.sweep.alignment.motion import Aligned, follow, undo_motion
 from solver.sweep.evidence.beams import Beams
-from solver.sweep.evidence.likelihood import Assessment, assess
+from solver.sweep.evidence.likelihood import CONTRADICTED, Assessment, assess, log_foreign, support_of
 from solver.sweep.maps.prepared import PreparedMap
-from solver.sweep.scans.levelled import LevelledScan, level
-from solver.sweep.tracking.prediction import Motion
+from solver.sweep.scans.levelled import LevelledScan
+from solver.sweep.tracking.prediction import Motion, Twist
 
-SAMPLED_RETURNS = 5000
 _ALIGN_POINTS, _JUDGED_BEAMS, _TRACED_BEAMS = 700, 320, 48
-_TWIST_SIGMAS = np.array([1.5, 1.5, 0.3, 0.3, 0.3, 1.0])  # how much speed and turn may change from sweep to sweep
 _SHARED_ERRORS = 4.0  # returns on one patch share its error, so they hold the pose less than their number says
 JUST_FOUND = np.diag([0.1] * 3 + [0.02] * 3) ** 2  # the covariance of a pose that a search has proposed
 
@@ -60,23 +57,30 @@ class Fix(NamedTuple):
         weights = self.beams.upright + 0.2
         return math.log(float(self.assessment.verdicts.misfit[0] @ weights / weights.sum()) + 0.03)
 
+    @property
+    def is_foreign(self) -> bool:
+        """Whether the sweep fits so poorly that not even an unbroken track outweighs it."""
+        if self.assessment.log_likelihood[0] > 2 * CONTRADICTED:
+            return False
+        kind = self.assessment.verdicts.kind
+        return log_foreign(self.assessment.tallies[0], support_of(self.beams, kind[0], kind[:0])) > -CONTRADICTED
 
-def levelled_by(place: PreparedMap, scan: Scan, T_local_lidar: Floats, up: Floats, returns: int) -> LevelledScan:
-    """A sample of the sweep, levelled by a pose in place of gravity."""
-    return level(scan, place.voxel_m, returns, up_in_lidar=up @ T_local_lidar[:3, :3])
 
-
-def fix(place: PreparedMap, scan: LevelledScan, predicted: Track, twist: Floats, noise: Noise, height_m: float) -> Fix:
+def fix(
+    place: PreparedMap, scan: LevelledScan, predicted: Track, expected: Twist, noise: Noise, height_m: float
+) -> Fix:
     turn = adjoint(rigid(scan.R_level_lidar))
     information = np.zeros((12, 12))
     information[:6, :6] = np.linalg.inv(turn @ predicted.covariance @ turn.T)
-    information[6:, 6:] = np.diag(_TWIST_SIGMAS**-2)
+    information[6:, 6:] = turn @ np.diag(expected.sigmas**-2) @ turn.T
     information *= _SHARED_ERRORS
     points = scan.points[:_ALIGN_POINTS]
     times_s = np.zeros(len(points)) if scan.times_s is None else scan.times_s[scan.rows[:_ALIGN_POINTS]]
     metres, radians = predicted.sigmas()
-    first_m = min(metres + (radians + _TWIST_SIGMAS[5] * np.abs(times_s).max()) * scan.reach_m / 4, 3 * place.voxel_m)
-    start = Aligned(predicted.T_local_lidar @ rigid(scan.R_level_lidar.T), turn @ twist, information)
+    first_m = min(
+        metres + (radians + expected.sigmas[3:].max() * np.abs(times_s).max()) * scan.reach_m / 4, 3 * place.voxel_m
+    )
+    start = Aligned(predicted.T_local_lidar @ rigid(scan.R_level_lidar.T), turn @ expected.mean, information)
     T, twist, gained = follow(place.scales, points, times_s, start, noise, scan.reach_m, first_m)
     covariance = turn.T @ np.linalg.inv(gained + information)[:6, :6] @ turn * _SHARED_ERRORS
     times_s = times_s[:_JUDGED_BEAMS]
