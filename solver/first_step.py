@@ -30,7 +30,7 @@ STEP_COST = (0.25 / 40) / 0.75  # 40 steps weigh a quarter of the loss, and the 
 class _Step(NamedTuple):
     number: int
     scan: Scan
-    motion: Motion  # that led to it
+    motions: list[Motion]  # that may have led to it
 
 
 def locate_start(localizer: Localizer, steps: Iterable[Scan], time_limit_s: float | None = None) -> tuple[Result, int]:
@@ -48,7 +48,7 @@ def locate_start(localizer: Localizer, steps: Iterable[Scan], time_limit_s: floa
                 pursuit.update(scan, clock)
         except ScanError:
             continue
-        route.append(_Step(number, replace(scan, camera=None), pursuit.motion))
+        route.append(_Step(number, replace(scan, camera=None), pursuit.motions))
         if number == 0:
             result = answer(place, pursuit.first_standing, None, FINE, clock)
         else:
@@ -100,11 +100,12 @@ def _followed_back(pursuit: Pursuit, track: Track, route: list[_Step]) -> tuple[
     """Aligns the sweeps in reverse, since the odometry alone would drift. Also says if the earliest of them fits."""
     fitter, fits = pursuit.fitter, True
     for step, later in zip(route[-2::-1], route[::-1], strict=False):
-        track = track.moved(later.motion.reversed())
-        sample = fitter.sample(step.scan, track.T_local_lidar)
-        found = fitter.fix(sample, track, Twist(np.zeros(6), FIRST_TWIST_SIGMAS))
+        predictions = [track.moved(motion.reversed()) for motion in later.motions]
+        sample = fitter.sample(step.scan, predictions[0].T_local_lidar)
+        fixes = (fitter.fix(sample, each, Twist(np.zeros(6), FIRST_TWIST_SIGMAS)) for each in predictions)
+        found = min(fixes, key=lambda each: each.misfit)
         fits = not found.is_foreign
-        track = found.track if fits else track
+        track = found.track if fits else predictions[0]
     return track, fits
 
 
@@ -114,6 +115,8 @@ def _polished(pursuit: Pursuit, scan: Scan, track: Track) -> tuple[Floats, Float
     T_tracked, tracked = track.of_base(place, scan.T_base_lidar)
     whole = fitter.sample(scan, track.T_local_lidar, size=60)
     T_local_level, alone = polish(place.scales, whole, track.T_local_lidar @ rigid(whole.R_level_lidar.T), fitter.noise)
-    if np.trace(alone) > np.trace(tracked):
-        return T_tracked, tracked
-    return in_map(place, whole, T_local_level), alone
+    T_alone = in_map(place, whole, T_local_level)
+    has_slid = (
+        math.dist(T_alone[:3, 3], T_tracked[:3, 3]) > 3 * math.sqrt(np.trace(tracked[:3, :3])) + place.voxel_m / 4
+    )
+    return (T_tracked, tracked) if has_slid or np.trace(alone) > np.trace(tracked) else (T_alone, alone)

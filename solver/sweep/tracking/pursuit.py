@@ -52,7 +52,7 @@ class Pursuit:
         self.first_standing = consult_camera(place, standing, clock)
         self.predictor, self.fitter = Predictor(scan), Fitter(place, self.first_standing)
         self.fix: Fix | None = None  # of the last sweep, unless the robot is lost
-        self.motion = Motion(np.eye(4), np.zeros((6, 6)))  # that led to the last sweep
+        self.motions: list[Motion] = []  # that may have led to the last sweep: as predicted, and as followed
         self._failures = 0  # searches in a row that settled nothing
         self._adopt(scan, self.first_standing)
 
@@ -61,7 +61,7 @@ class Pursuit:
         motions, before, was_found = self.predictor.motions(scan), self.track, self.fix is not None
         predictions = [before.moved(motion) for motion in motions]
         sample = self.fitter.sample(scan, predictions[0].T_local_lidar, 4 if self._eager else 1)
-        self.motion, self.track, self.fix = motions[0], predictions[0], None
+        self.motions, self.track, self.fix = motions[:1], predictions[0], None
         self._unsearched, self._unweighed = self._unsearched + 1, self._unweighed + 1
         self._since = self._since @ motions[0].T_before_now
         clock.lap("level")
@@ -76,8 +76,10 @@ class Pursuit:
         elif was_found or self._is_due(patience=1):
             self._consider(scan, self._search(scan, clock))
         if was_found and can_follow and self.fix is not None and self._is_near(predictions):
-            self.motion = self.motion._replace(T_before_now=inverse(before.T_local_lidar) @ self.track.T_local_lidar)
-            self.predictor.learn(scan, self.motion.T_before_now, self.fix.twist)
+            T_before_now = inverse(before.T_local_lidar) @ self.track.T_local_lidar
+            self.predictor.learn(scan, T_before_now, self.fix.twist)
+            if is_usual and not pose_error(T_before_now, motions[0].T_before_now).within(self.tolerance):
+                self.motions.append(motions[0]._replace(T_before_now=T_before_now))
         if is_usual:
             self._resolve(scan, clock)
         self.predictor.advance(scan)
@@ -163,7 +165,8 @@ class Pursuit:
 
     def _is_news(self, standing: Standing) -> bool:
         if self.fix is None:
-            return log_astray(standing.foreign, standing.twin) <= 0 or standing.log_likelihood > CONTRADICTED
+            is_harmless = standing.log_likelihood > CONTRADICTED and not self.belief.is_settled
+            return is_harmless or log_astray(standing.foreign, standing.twin) <= 0
         is_known = self.belief.holds(self.track.T_local_lidar, standing.T_local_lidar, self.tolerance)
         return not is_known or standing.is_clear()
 
