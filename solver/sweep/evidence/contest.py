@@ -91,7 +91,7 @@ def _standing(
         support, foreign = earlier.support, earlier.foreign
     twin = log_twin(place, found.tallies[best], support)
     tallies = found.tallies[order]
-    ranked = poses[order], log_prior[order], tempered(log_odds[order] - log_odds[best], tallies), tallies
+    ranked = poses[order], log_prior[order], tempered(place, log_odds[order] - log_odds[best], tallies), tallies
     return Standing(scan, noise, *ranked, shares_of(kind[best]), support, foreign, twin)
 
 

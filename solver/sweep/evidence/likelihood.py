@@ -122,14 +122,21 @@ def log_astray(foreign: float, twin: float) -> float:
 
 def log_twin(place: PreparedMap, counts: Floats, support: Support) -> float:
     """The odds against a pose that the sweep is of a place built to the same plan, which the map leaves out."""
-    prior = 4.5 + 1.2 * np.log(place.unmapped_share + 0.002) + 2.3 * np.log(place.squareness + 0.03)
+    unmapped, square = place.unmapped_share, place.squareness
+    prior = 4.9 + 1.2 * np.log(unmapped + 0.002) + 2.3 * np.log(square + 0.03) + 12 * (unmapped * square) ** 2
     changes = counts[COME] + 0.37 * np.log1p(counts[BYSTANDERS]) + 0.7 * (counts[GONE] - counts[EXCUSED])
     flukes = 1.85 * max(counts[BEAMS] / 6000, 1) + 0.12 * counts[THIN] + 0.2 * counts[SPECKS]
     beyond = counts[HIDDEN] / ((counts[STANDING] + 1) / 12_000 + 0.15 * counts[THIN])
     return float(prior + 5.7 * np.log1p(changes / flukes) + 0.65 * np.log1p(beyond) - 2.7 * np.log1p(support.rare))
 
 
-def tempered(log_odds: Floats, tallies: Floats) -> Floats:
-    """Of poses given best first. A leader in a thinly mapped place has met less that could contradict it."""
-    thinner = np.maximum(tallies[0, THIN] - tallies[:, THIN], 0) / tallies[0, BEAMS]
-    return np.minimum.accumulate(log_odds / (1 + 10 * thinner))
+def tempered(place: PreparedMap, log_odds: Floats, tallies: Floats) -> Floats:
+    """Of poses given best first. A lead counts for less where the leader may owe it to luck.
+
+    That is so if it stands in a thinner part of the map, where less can contradict it; and if the map is patchy and
+    things have moved, since then the true pose is contradicted too.
+    """
+    first = tallies[0]
+    thinner = np.maximum(first[THIN] - tallies[:, THIN], 0) / first[BEAMS]
+    patchy = 0.0 if place.is_rough else min(30 * first[THIN] / first[BEAMS], 1.0)
+    return np.minimum.accumulate(log_odds / (1.05 * (1 + 10 * thinner) + 0.1 * patchy * first[BYSTANDERS]))
