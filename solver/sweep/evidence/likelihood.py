@@ -90,7 +90,7 @@ def log_misfit(verdicts: Verdicts) -> Floats:
 
 def log_likelihood(tallies: Floats) -> Floats:
     """Of each pose, against one that nothing contradicts."""
-    flukes = 0.6 + 5e-5 * tallies[:, BEAMS] + 0.003 * tallies[:, THIN]
+    flukes = 0.6 + 1.2e-4 * tallies[:, BEAMS] + 0.003 * tallies[:, THIN]
     few = np.column_stack([flukes, flukes, flukes, 0.02 * tallies[:, BEAMS] + 0.1 * tallies[:, THIN]])
     judged = 1 - tallies[:, HIDDEN] / (tallies[:, STANDING] + 1)
     counts = tallies[:, :THIN].copy()
@@ -123,7 +123,7 @@ def log_astray(foreign: float, twin: float) -> float:
 def log_twin(place: PreparedMap, counts: Floats, support: Support) -> float:
     """The odds against a pose that the sweep is of a place built to the same plan, which the map leaves out."""
     unmapped, square = place.unmapped_share, place.squareness
-    prior = 4.9 + 1.2 * np.log(unmapped + 0.002) + 2.3 * np.log(square + 0.03) + 12 * (unmapped * square) ** 2
+    prior = 4.9 + 1.2 * np.log(unmapped + 0.002) + 2.3 * np.log(square + 0.03) + 24 * unmapped * square**3
     changes = counts[COME] + 0.37 * np.log1p(counts[BYSTANDERS]) + 0.7 * (counts[GONE] - counts[EXCUSED])
     flukes = 1.85 * max(counts[BEAMS] / 6000, 1) + 0.12 * counts[THIN] + 0.2 * counts[SPECKS]
     beyond = counts[HIDDEN] / ((counts[STANDING] + 1) / 12_000 + 0.15 * counts[THIN])

@@ -37,7 +37,8 @@ def unmapped_share(scales: Scales, T_grid_local: Floats) -> float:
             front = front[np.isin(front[:, None] + around, front).sum(axis=1) > 1]
         reached = np.concatenate([reached, front])
         unmapped += len(front) * (step * column_m > _RING_GAP_M)
-    return unmapped / (unmapped + len(mapped))
+    glimpsed = np.count_nonzero(slight & ~walled & ~clipped)  # too little is mapped there to find a robot by
+    return float((unmapped + glimpsed) / (unmapped + len(mapped)))
 
 
 @kernel
