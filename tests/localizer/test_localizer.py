@@ -120,5 +120,6 @@ def test_a_small_dense_room_merged_with_a_large_sparse_site():
     T_site_room = transform((0, 0, 20), site.max(axis=0) * [1, 1, 0] + 20)
     T_site_room[:3, 3] -= T_site_room[:3, :3] @ room.mean(axis=0)
     localizer = Localizer([site, moved(T_site_room, room)])
-    assert_found(localizer, on_moved_map(samples_of("room_small", 4), T_site_room), metres=0.02, degrees=0.3)
+    in_the_room = on_moved_map(samples_of("room_small", 4), T_site_room)
+    assert_found(localizer, in_the_room, metres=0.02, degrees=0.3, confident=False)  # the site may hold a like room
     assert_found(localizer, samples_of("street", 4), metres=0.01)

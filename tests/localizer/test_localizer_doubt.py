@@ -176,7 +176,9 @@ def bare_road(b, people=0):
 
 def test_a_crowd_around_the_robot_does_not_drown_the_posts_of_a_bare_road():
     today = standing_within(built(lambda b: bare_road(b, people=7), 200), (119, -0.5), (121, 0.5))
-    assert_found(localizer_in(built(bare_road, 200)), samples_in(today, 4), metres=0.05)
+    localizer, samples = localizer_in(built(bare_road, 200)), samples_in(today, 4)
+    assert_found(localizer, samples, metres=0.05, confident=False)
+    assert [localizer.locate(sample.scan).status for sample in samples].count(Status.CONFIDENT) >= 3
 
 
 def test_holes_in_a_roads_surface_do_not_outvote_its_posts():

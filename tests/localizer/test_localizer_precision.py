@@ -35,7 +35,8 @@ def test_a_thin_wall_does_not_pull_the_pose_to_its_far_side(thickness_m, points_
         b.box((11.5, 0.4, 0), (1.0, 0.8, 1.2), STEEL)
 
     world = built(divided, points_per_m2)
-    assert_found(localizer_in(world), samples_in(standing_within(world, (5, 1), (11, 5)), 5), metres=0.01)
+    samples = samples_in(standing_within(world, (5, 1), (11, 5)), 5)
+    assert_found(localizer_in(world), samples, metres=0.01, confident=False)  # a like room may lie past either end
 
 
 def test_a_road_with_only_thin_posts_is_localized_to_two_centimetres():

@@ -123,7 +123,8 @@ def log_astray(foreign: float, twin: float) -> float:
 def log_twin(place: PreparedMap, counts: Floats, support: Support) -> float:
     """The odds against a pose that the sweep is of a place built to the same plan, which the map leaves out."""
     unmapped, square = place.unmapped_share, place.squareness
-    prior = 4.9 + 1.2 * np.log(unmapped + 0.002) + 2.3 * np.log(square + 0.03) + 24 * unmapped * square**3
+    prior = 4.5 + 1.2 * np.log(unmapped + 0.002) + 2.3 * np.log(square + 0.03) + 12 * (unmapped * square) ** 2
+    prior += 1.9 * min(unmapped / 0.15, 1) * min(square / 0.65, 1) ** 4  # a building with any real part left out
     changes = counts[COME] + 0.37 * np.log1p(counts[BYSTANDERS]) + 0.7 * (counts[GONE] - counts[EXCUSED])
     flukes = 1.85 * max(counts[BEAMS] / 6000, 1) + 0.12 * counts[THIN] + 0.2 * counts[SPECKS]
     beyond = counts[HIDDEN] / ((counts[STANDING] + 1) / 12_000 + 0.15 * counts[THIN])

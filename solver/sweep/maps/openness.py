@@ -29,7 +29,8 @@ def unmapped_share(scales: Scales, T_grid_local: Floats) -> float:
     around = (np.arange(-1, 2)[:, None] + (np.arange(-1, 2) << 21)).ravel()
     slight = filled[: len(mapped)] < _COLUMN_VOXELS**2 / 2
     clipped = slight & np.isin(mapped[:, None] + sides, mapped[walled]).any(axis=1)  # a sliver of the wall beside it
-    front, reached = mapped[~walled & ~clipped], mapped[walled | ~clipped]
+    is_stray = slight & (np.isin(mapped[:, None] + around, mapped).sum(axis=1) < 5)
+    front, reached = mapped[~walled & ~clipped & ~is_stray], mapped[walled | ~clipped]
     unmapped = 0
     for step in range(int(_BEYOND_M / column_m) + 2):
         front = np.setdiff1d(front[:, None] + sides, reached)

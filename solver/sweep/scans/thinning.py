@@ -10,7 +10,6 @@ from solver.sweep.kernels.vectors import Vector, cell_of, dot, length, put, rota
 
 NEAREST_M = 0.05  # drivers write (0, 0, 0) for a beam without a return
 FARTHEST_M = 2000.0  # beyond any LiDAR
-_FEW_RETURNS = 1000
 _RING_GAP_RAD = 0.06  # between neighbouring beams, at most
 _WIDEST_GAP_M = 1.2  # further apart, two returns may be a floor and its ceiling
 _RANGE_BANDS = 48
@@ -27,7 +26,7 @@ def usable_returns(
     sample = np.require(np.asarray(points)[rows], np.float64, ["C", "W", "A"])
     kept, usable = np.empty_like(sample), np.empty(len(sample), bool)
     kept = kept[: _turn_usable(sample, R_level_lidar, kept, usable)]
-    if len(points) > most and len(kept) < _FEW_RETURNS:  # it is mostly padding
+    if len(points) > most and len(kept) < most / 5:  # it is mostly padding
         return usable_returns(points, times_s, R_level_lidar, 4 * most)
     if times_s is None:
         return kept, None
