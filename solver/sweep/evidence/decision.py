@@ -27,7 +27,9 @@ class Odds(NamedTuple):
 
 def rank(found: Odds) -> tuple[Ints, Floats, Evidence]:
     """The poses worth listing and their probabilities: the one of least expected loss, then the likeliest."""
-    odds, elsewhere = np.exp(found.log_odds), float(np.logaddexp(found.foreign, found.twin))
+    # The twin's odds are fitted to bar confidence. Once they have, the pose is still right as often as not.
+    twin = min(found.twin, found.twin / 20)
+    odds, elsewhere = np.exp(found.log_odds), float(np.logaddexp(log_astray(found.foreign, found.twin), twin))
     # Ties that were cut are taken to weigh as much as those that were kept.
     unlisted = math.exp(min(elsewhere, 50)) + (0 if found.complete else odds.sum())
     probability = odds / (odds.sum() + unlisted)
