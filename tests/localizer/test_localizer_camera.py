@@ -16,6 +16,7 @@ from places import (
 )
 from scipy.ndimage import uniform_filter
 
+from solver import Localizer
 from solver.lab.simulate import Simulation, build_world
 from solver.lab.simulate.builder import BLUE, CONCRETE, PLASTER
 from solver.lab.simulate.world import Role
@@ -98,3 +99,9 @@ def test_a_rival_whose_own_edges_show_too_is_not_ruled_out():
         [(np.arange(40) >= 20 - shown) & (np.arange(40) < 20 + absent) for shown, absent in shown_and_absent]
     )
     assert equally_borne_out(own, in_image).tolist() == [True, False, False, False]
+
+
+def test_one_edge_that_lines_up_by_chance_does_not_make_a_wrong_pose_confident():
+    simulation = Simulation(build_world("warehouse_small", 11), 11, ["narrow"])
+    localizer = Localizer(simulation.map_points().astype(np.float32))
+    assert_never_confidently_wrong(localizer, [simulation.sample(11, camera=True)])

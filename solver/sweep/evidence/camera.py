@@ -64,11 +64,12 @@ def consult_camera(place: PreparedMap, standing: Standing, clock: Stopwatch) -> 
     if evidence.max() < _LEAST_NATS or shown.sum() <= _LEAST_SHOWN * len(shown):
         return standing
     evidence[equally_borne_out(expected & ~expected[evidence.argmax()], samples.edge)] = evidence.max()
+    # One long edge of paint can line up by chance, so no lead counts for more than it exceeds that.
+    leads = np.minimum(evidence.max() - evidence, evidence.max() - 0.7 * _LEAST_NATS)
     log_odds = standing.log_odds.copy()
-    log_odds[:count] += evidence - evidence.max()
+    log_odds[:count] -= leads
     log_odds[:count] -= log_odds[:count].max()
-    # A place that the map does not show would fit the frame no better than the rivals mostly do.
-    lead = float(evidence.max() - np.median(evidence))
+    lead = float(np.median(leads))  # a place that the map does not show would fit the frame as the rivals mostly do
     foreign, twin = standing.foreign - lead, standing.twin - lead
     return replace(standing, log_odds=log_odds, foreign=foreign, twin=twin, by_camera=True).best_first()
 
