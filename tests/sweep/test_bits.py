@@ -2,6 +2,7 @@
 
 import numba
 import numpy as np
+import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 from properties import packed, seeds, unpacked
@@ -103,3 +104,17 @@ def test_bit_sliced_counters_count_compare_and_find_the_highest(seed, fours, bou
     assert np.array_equal(reached, counts >= bound)
     assert highest == counts[unpacked(among)].max()
     assert np.array_equal(best, unpacked(among) & (counts == highest))
+
+
+@pytest.mark.parametrize("words", [np.zeros(32), np.zeros(64, np.uint32)[::2]], ids=["floats", "strided"])
+def test_a_raw_load_takes_only_contiguous_words(words):
+    with pytest.raises(TypeError, match="contiguous arrays of uint32"):
+        numba.njit(lambda array: bits.any_set(bits.load(array, 0)))(words)
+
+
+@pytest.mark.parametrize("at", [-1, 17])
+def test_bounds_checks_cover_every_row_of_a_raw_load(at):
+    is_set = numba.njit(lambda array, at: bits.any_set(bits.load(array, at)), boundscheck=True)
+    assert is_set(np.ones(32, np.uint32), 16)
+    with pytest.raises(IndexError):
+        is_set(np.ones(32, np.uint32), at)

@@ -36,11 +36,10 @@ def _instruction(result: Any, emit: Callable[..., Any]) -> Any:
     """An intrinsic of one, two or three arguments, whose LLVM code `emit(builder, *arguments)` writes."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        arguments = [
-            context.make_array(kind)(context, builder, value).data if isinstance(kind, types.Array) else value
-            for kind, value in zip(signature.args, values, strict=True)
-        ]
-        return emit(builder, *arguments)
+        if not isinstance(kind := signature.args[0], types.Array):
+            return emit(builder, *values)
+        words = _checked_words(context, builder, kind, values[0], values[1])
+        return emit(builder, words, *values[1:])
 
     def widen(kind: Any) -> Any:
         return types.int64 if isinstance(kind, types.Integer) else kind
@@ -51,6 +50,16 @@ def _instruction(result: Any, emit: Callable[..., Any]) -> Any:
         lambda _, a, b, c: (result(widen(a), widen(b), widen(c)), generate),
     )
     return intrinsic(typers[emit.__code__.co_argcount - 2])
+
+
+def _checked_words(context: Any, builder: Any, kind: Any, array: Any, at: Any) -> Any:
+    """The data of an array for a raw load or store. `NUMBA_BOUNDSCHECK` covers all the rows that it touches."""
+    if kind.dtype != types.uint32 or kind.layout != "C" or not kind.aligned:
+        raise TypeError(f"lanes are kept in contiguous arrays of uint32, not in {kind}")
+    words = context.make_array(kind)(context, builder, array)
+    for row in (0, ROWS - 1) if context.enable_boundscheck else ():
+        cgutils.do_boundscheck(context, builder, builder.add(at, at.type(row)), words.nitems)
+    return words.data
 
 
 def _emit_splat(builder: Any, value: Any) -> Any:
