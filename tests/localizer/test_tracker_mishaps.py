@@ -2,16 +2,17 @@
 
 from dataclasses import replace
 from functools import cache
+from itertools import islice
 
 import numpy as np
 import pytest
 from drives import drive_of, errors_m, follow, halls, past_the_partition, story, without
 from places import built, is_near, localizer_in, localizer_of, samples_of, standing_within, transform
 
-from solver import Prior, Status, Tolerance, Tracker
+from solver import Localizer, Prior, Status, Tolerance, Tracker
 from solver.errors import ScanError, SolverError
 from solver.first_step import locate_start
-from solver.lab.simulate import Simulation
+from solver.lab.simulate import Simulation, build_world
 from solver.lab.simulate.builder import PLASTER
 
 BAY_M, STRIDE_M = 3.0, 0.15
@@ -44,6 +45,12 @@ def along_the_colonnade():
         T_odom_base = np.linalg.inv(world.T_map_world) @ sample.T_map_base
         samples.append(changed(sample, points=points, stamp_s=index / 10, T_odom_base=T_odom_base))
     return localizer_in(world), samples
+
+
+@cache
+def in_a_surveyed_tunnel():
+    simulation = Simulation(build_world("tunnel"), conditions=["surveyed", "beams16"])
+    return Localizer(simulation.map_points()), list(simulation.drive(100))
 
 
 @pytest.mark.parametrize("gap_s", [2, 30])
@@ -110,3 +117,17 @@ def test_a_degree_is_a_tolerance_that_a_drive_can_meet():
 def test_a_tolerance_that_means_nothing_is_refused(tolerance):
     with pytest.raises(SolverError, match="tolerance"):
         Tracker(localizer_of("lab"), tolerance=tolerance)
+
+
+@pytest.mark.parametrize("withheld", [(), ("T_odom_base",)], ids=["with odometry", "without odometry"])
+def test_along_a_surveyed_tunnel_the_pose_does_not_drift(withheld):
+    localizer, samples = in_a_surveyed_tunnel()
+    samples = without(samples, *withheld)
+    assert np.median(errors_m(follow(Tracker(localizer), samples), samples)) < 0.022
+
+
+def test_a_narrow_view_does_not_drop_the_true_pose_for_being_a_little_off():
+    simulation = Simulation(build_world("warehouse_small", 3), 3, ["narrow"])
+    samples = list(islice(simulation.drive(120, carried_off=True), 45))
+    last = follow(Tracker(Localizer(simulation.map_points())), samples)[-1]
+    assert any(is_near(each.T_map_base, samples[-1].T_map_base, 1) for each in last.hypotheses)

@@ -88,7 +88,7 @@ class Belief:
         return self.complete and bool(errors.within(tolerance).any())
 
     def weighed(
-        self, place: PreparedMap, scan: LevelledScan, T_local_lidar: Floats, tolerance: Tolerance
+        self, place: PreparedMap, scan: LevelledScan, T_local_lidar: Floats, tolerance: Tolerance, eager: bool
     ) -> tuple["Belief", Floats]:
         """With the spots of this sweep that no earlier one showed. Also returns the new first pose."""
         poses = self.T_rival_first @ T_local_lidar @ rigid(scan.R_level_lidar.T)
@@ -101,12 +101,15 @@ class Belief:
         beams = Beams(scan.starts[new], scan.points[new], scan.upright[new], scan.voxels)
         found = self._assessed(place, scan, beams, poses, T_seen_level)
         tallies = self.tallies + found.tallies
-        kept = _still_plausible(poses, log_likelihood(tallies) + self.log_prior, tolerance)
+        gains = log_likelihood(tallies) - log_likelihood(self.tallies)
+        # A pose that is a little off fails at the first new wall, and is mended by the next. It must live until then.
+        log_prior = self.log_prior + (0 if eager else np.maximum(gains.max() - _MOST_NATS - gains, 0))
+        kept = _still_plausible(poses, log_likelihood(tallies) + log_prior, tolerance)
         best = kept[0]
         belief = replace(
             self._after_seeing(place, beams, found, best, novelty=len(new) / min(len(scan.points), _NEW_BEAMS)),
             T_rival_first=_relative(poses[kept]),
-            log_prior=self.log_prior[kept],
+            log_prior=log_prior[kept],
             tallies=tallies[kept],
             anchors=anchors[thin(anchors - T_seen_level[:3, 3], place.voxel_m)[0][:_ANCHORS]],
         )

@@ -3,12 +3,16 @@
 import math
 from dataclasses import replace
 
+import numpy as np
+
 from solver.arrays import Floats
 from solver.geometry import adjoint, rigid
 from solver.loss import FINE, pose_error
 from solver.scan import Scan
 from solver.sweep.alignment.deskew import without_motion
 from solver.sweep.alignment.matching import Noise
+from solver.sweep.alignment.motion import steadied
+from solver.sweep.alignment.polish import polish
 from solver.sweep.evidence.standing import Standing
 from solver.sweep.maps.prepared import PreparedMap
 from solver.sweep.scans.levelled import LevelledScan, level
@@ -68,6 +72,29 @@ class Fitter:
         if steady is None or not pose_error(steady[1], T_local_level).within(FINE):  # that is no smear, but a new pose
             return None
         return steady[0], Track(steady[1] @ rigid(sample.R_level_lidar), JUST_FOUND)
+
+    def anchored(self, scan: Scan, found: Fix) -> Track:
+        """Along a tunnel, a few returns hold the pose only by the map's noise, and it drifts while seeming sure.
+
+        The polish seeks out the small things that do hold it, and knows how well. In a narrow view it is easily misled.
+        """
+        directions = found.beams.ends / np.linalg.norm(found.beams.ends, axis=1, keepdims=True)
+        if np.linalg.norm(directions.mean(axis=0)) > 0.8:
+            return found.track
+        T_local_lidar = found.track.T_local_lidar
+        whole = self.whole(scan, found, T_local_lidar)
+        T_local_level, covariance = polish(
+            self.place.scales, whole, T_local_lidar @ rigid(whole.R_level_lidar.T), self.noise
+        )
+        R = T_local_lidar[:3, :3]
+        return found.track.corrected(R.T @ (T_local_level - T_local_lidar)[:3, 3], R.T @ covariance[:3, :3] @ R)
+
+    def whole(self, scan: Scan, found: Fix, T_local_lidar: Floats, size: int = 4) -> LevelledScan:
+        """A large sample, without the motion that the fix has found."""
+        whole = self.sample(scan, T_local_lidar, size)
+        if found.twist is None or whole.times_s is None:
+            return whole
+        return steadied(whole, whole.times_s, adjoint(rigid(whole.R_level_lidar)) @ found.twist)
 
     def is_usual(self, found: Fix, allowed: float = SURPRISE) -> bool:
         return not self._is_surprising(found, allowed) and not found.is_foreign

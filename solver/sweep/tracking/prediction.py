@@ -27,6 +27,7 @@ class Motion(NamedTuple):
     T_before_now: Floats  # of the LiDAR
     covariance: Floats  # (6, 6) as a step of the LiDAR now
     is_blind: bool = False  # it spans so long a gap in the sweeps that the robot may have gone anywhere near
+    is_measured: bool = False  # by the odometry
 
     @property
     def sigma_m(self) -> float:
@@ -47,7 +48,7 @@ class Twist(NamedTuple):
 def wheel_motion(T_odom_before: Floats, T_odom_now: Floats, T_base_lidar: Floats) -> Motion:
     step, T_lidar_base = step_of(inverse(T_odom_before) @ T_odom_now), inverse(T_base_lidar)
     spread = adjoint(T_lidar_base) * (np.array([math.hypot(*step[:3]), math.hypot(*step[3:]), 1.0]) @ _WHEEL_SIGMAS)
-    return Motion(T_lidar_base @ stepped(np.eye(4), step) @ T_base_lidar, spread @ spread.T)
+    return Motion(T_lidar_base @ stepped(np.eye(4), step) @ T_base_lidar, spread @ spread.T, is_measured=True)
 
 
 class Predictor:
@@ -74,6 +75,15 @@ class Predictor:
             motions.insert(leaps, wheels)
         is_gap = self.elapsed_s(scan) > 3 * self._usual_s
         return [motion._replace(is_blind=is_gap and motion.sigma_m > ADRIFT_M) for motion in motions]
+
+    def expected_twist(self, scan: Scan, motion: Motion) -> Twist:
+        """The odometry holds the speed. Left free, that would drift to make up for an error in the position."""
+        elapsed_s = self.elapsed_s(scan)
+        is_credible = motion.is_measured and self._contradicted < _LEARNING_RATE / 2
+        if not is_credible or scan.stamp_s is None or not 0 < elapsed_s < 3 * self._usual_s:
+            return self.twist
+        velocity, sigmas = step_of(motion.T_before_now)[:3] / elapsed_s, self.twist.sigmas * np.repeat([0.2, 1.0], 3)
+        return Twist(np.append(velocity, self.twist.mean[3:]), np.append(np.maximum(sigmas[:3], 0.1), sigmas[3:]))
 
     def _by_odometry(self, scan: Scan) -> Motion | None:
         T_odom_base = _odometry_of(scan)

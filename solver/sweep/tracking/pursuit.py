@@ -15,12 +15,11 @@ import numpy as np
 
 from solver.arrays import Floats
 from solver.errors import ScanError
-from solver.geometry import adjoint, inverse, rigid, step_of
+from solver.geometry import inverse, step_of
 from solver.loss import Tolerance, pose_error
 from solver.prior import Prior
 from solver.scan import Scan
 from solver.stopwatch import Stopwatch
-from solver.sweep.alignment.motion import steadied
 from solver.sweep.evidence.camera import consult_camera
 from solver.sweep.evidence.likelihood import CONTRADICTED, log_astray
 from solver.sweep.evidence.standing import Standing
@@ -32,6 +31,7 @@ from solver.sweep.tracking.fitter import SURPRISE, Fitter
 from solver.sweep.tracking.prediction import ADRIFT_M, Motion, Predictor
 from solver.sweep.tracking.track import Fix, Track
 
+_UNANCHORED = 4  # sweeps for which the odometry may hold a pose that they themselves do not
 _LONGEST_WAIT = 5  # sweeps between two searches that find nothing
 
 
@@ -55,6 +55,7 @@ class Pursuit:
         self.motions: list[Motion] = []  # that may have led to the last sweep: as predicted, and as followed
         self._failures = 0  # searches in a row that settled nothing
         self._adopt(scan, self.first_standing)
+        self._anchor(scan, clock)
 
     def update(self, scan: Scan, clock: Stopwatch) -> None:
         """Raises `ScanError` for a sweep that cannot be used, and changes nothing then."""
@@ -66,7 +67,8 @@ class Pursuit:
         self._since = self._since @ motions[0].T_before_now
         clock.lap("level")
         can_follow = not motions[0].is_blind and (was_found or predictions[0].sigmas()[0] < ADRIFT_M)
-        best = self.fitter.best_fix(sample, predictions, self.predictor.twist) if can_follow else None
+        twist = self.predictor.expected_twist(scan, motions[0])
+        best = self.fitter.best_fix(sample, predictions, twist) if can_follow else None
         clock.lap("follow")
         is_usual = best is not None and self.fitter.is_usual(best)
         if best is not None and is_usual:
@@ -75,6 +77,8 @@ class Pursuit:
             self._recover(scan, predictions[0], best, clock)
         elif was_found or self._is_due(patience=1):
             self._consider(scan, self._search(scan, clock))
+        if not (is_usual and motions[0].is_measured and self._unsearched % _UNANCHORED):
+            self._anchor(scan, clock)
         if was_found and can_follow and self.fix is not None and self._is_near(predictions):
             T_before_now = inverse(before.T_local_lidar) @ self.track.T_local_lidar
             self.predictor.learn(scan, T_before_now, self.fix.twist)
@@ -87,6 +91,12 @@ class Pursuit:
     def _accept(self, found: Fix, allowed: float = SURPRISE) -> None:
         self.fix, self.track = found, found.track
         self.fitter.note(found, allowed)
+
+    def _anchor(self, scan: Scan, clock: Stopwatch) -> None:
+        """Only a lone pose is worth it, and Track B polishes its answer anyway."""
+        if self.fix is not None and self.fix.is_degenerate and len(self.belief.tallies) == 1 and not self._eager:
+            self.track = self.fitter.anchored(scan, self.fix)
+            clock.lap("polish")
 
     def _is_near(self, predictions: list[Track]) -> bool:
         """False after a jump to another place, from which nothing is to be learned about the robot's motion."""
@@ -107,12 +117,13 @@ class Pursuit:
         is_due = self._unweighed > 0 and (self._eager or 3 * self._unweighed >= len(self.belief.tallies))
         if not (is_due and self.belief.complete and self.fix is not None):
             return
-        whole, track = self.fitter.sample(scan, self.track.T_local_lidar, 12 if self._eager else 4), self.track
-        if self.fix.twist is not None and whole.times_s is not None:
-            whole = steadied(whole, whole.times_s, adjoint(rigid(whole.R_level_lidar)) @ self.fix.twist)
-        elif scan.stamp_s is not None:  # a smear would set exact twins apart by chance
+        track = self.track
+        whole = self.fitter.whole(scan, self.fix, track.T_local_lidar, 12 if self._eager else 4)
+        if whole.times_s is None and scan.stamp_s is not None:  # a smear would set exact twins apart by chance
             whole, track = self.fitter.steadied(whole, track) or (whole, track)
-        self.belief, T_local_lidar = self.belief.weighed(self.place, whole, track.T_local_lidar, self.tolerance)
+        self.belief, T_local_lidar = self.belief.weighed(
+            self.place, whole, track.T_local_lidar, self.tolerance, self._eager
+        )
         self.track, self._unweighed, self._since = self.track._replace(T_local_lidar=T_local_lidar), 0, np.eye(4)
         clock.lap("verify")
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from solver.arrays import Floats
-from solver.geometry import adjoint, inverse, rigid
+from solver.geometry import adjoint, inverse, rigid, stepped
 from solver.sweep.alignment.align import align
 from solver.sweep.alignment.matching import Noise
 from solver.sweep.alignment.motion import Aligned, follow, undo_motion
@@ -29,6 +29,13 @@ class Track(NamedTuple):
         back = adjoint(inverse(motion.T_before_now))
         return Track(self.T_local_lidar @ motion.T_before_now, back @ self.covariance @ back.T + motion.covariance)
 
+    def corrected(self, shift_m: Floats, covariance: Floats) -> "Track":
+        """By a measurement of the position, in the LiDAR's frame. A shift that surprises shows the track less sure."""
+        prior = self.covariance.copy()
+        prior[:3, :3] += np.outer(shift_m, shift_m)
+        gain = prior[:, :3] @ np.linalg.inv(prior[:3, :3] + covariance)
+        return Track(stepped(self.T_local_lidar, gain @ shift_m), prior - gain @ prior[:3])
+
     def sigmas(self) -> tuple[float, float]:
         """In metres and radians."""
         variances = self.covariance.diagonal()
@@ -50,6 +57,7 @@ class Fix(NamedTuple):
     twist: Floats | None  # (6,) of the LiDAR for each second, if the points have times
     beams: Beams
     assessment: Assessment
+    is_degenerate: bool  # whether the sweep holds the pose far less in one direction than in the others
 
     @property
     def misfit(self) -> float:
@@ -88,7 +96,8 @@ def fix(
     beams = Beams(times_s[:, None] * twist[:3], ends, scan.upright[:_JUDGED_BEAMS], scan.voxels)
     found = assess(place, beams, T[None], noise, height_m, _TRACED_BEAMS)
     track = Track(T @ rigid(scan.R_level_lidar), covariance)
-    return Fix(track, None if scan.times_s is None else turn.T @ twist, beams, found)
+    holds = np.linalg.eigvalsh(gained[:3, :3])
+    return Fix(track, None if scan.times_s is None else turn.T @ twist, beams, found, holds[0] < holds[1] / 30)
 
 
 def slid(place: PreparedMap, scan: LevelledScan, found: Fix, predicted: Track) -> Track:
