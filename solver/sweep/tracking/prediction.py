@@ -57,6 +57,7 @@ class Predictor:
         self.twist = Twist(np.zeros(6), FIRST_TWIST_SIGMAS)
         self._pace: Floats = np.zeros(6)  # like the twist, but from the last two poses
         self._velocity: Floats = np.zeros(6)  # the better of the two
+        self._bias: Floats = np.zeros(6)  # how the odometry has lately missed, in units of what it may
         self._usual_s = math.nan  # between two sweeps
         self._variances = _FIRST_SIGMAS**2  # of how far the last motion has missed the next
         self._contradicted = 0.0  # how often the odometry has lately been far worse than the last motion
@@ -116,7 +117,11 @@ class Predictor:
     def _judge_odometry(self, wheels: Motion, T_before_now: Floats, missed_by_pace: Floats) -> None:
         """Not by the twist, which can make up for a pose that the odometry has pulled ahead."""
         missed = step_of(inverse(wheels.T_before_now) @ T_before_now)
-        is_worse = _size_m(missed) > 2 * _size_m(missed_by_pace) + 3 * _size_m(np.sqrt(wheels.covariance.diagonal()))
+        allowed_m = 3 * _size_m(np.sqrt(wheels.covariance.diagonal()))
+        # An error that keeps its direction shows even while the pose is pulled to and fro.
+        bounded = missed / max(allowed_m, _size_m(missed) / 3)
+        self._bias = self._bias + _LEARNING_RATE * (bounded - self._bias)
+        is_worse = _size_m(missed) > 2 * _size_m(missed_by_pace) + allowed_m or _size_m(self._bias) > 2
         self._contradicted += _LEARNING_RATE * (is_worse - self._contradicted)
         # Three bad sweeps in a row set it aside, and a dozen good ones bring it back.
         self.trusts_odometry = bool(self._contradicted < (0.6 if self.trusts_odometry else 0.01))
