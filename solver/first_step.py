@@ -9,13 +9,12 @@ import numpy as np
 
 from solver.arrays import Floats
 from solver.errors import ScanError
-from solver.geometry import inverse, rigid, separations
+from solver.geometry import inverse, separations
 from solver.localizer import Localizer
 from solver.loss import FINE, PoseError
 from solver.result import Hypothesis, Result, Status
 from solver.scan import Scan
 from solver.stopwatch import Stopwatch
-from solver.sweep.alignment.polish import polish
 from solver.sweep.answer import answer, tracked_answer
 from solver.sweep.evidence.decision import is_within
 from solver.sweep.inquiry import in_map
@@ -114,7 +113,7 @@ def _polished(pursuit: Pursuit, scan: Scan, track: Track) -> tuple[Floats, Float
     place, fitter = pursuit.place, pursuit.fitter
     T_tracked, tracked = track.of_base(place, scan.T_base_lidar)
     whole = fitter.sample(scan, track.T_local_lidar, size=60)
-    T_local_level, alone = polish(place.scales, whole, track.T_local_lidar @ rigid(whole.R_level_lidar.T), fitter.noise)
+    T_local_level, alone = fitter.polished(whole, track.T_local_lidar)
     T_alone = in_map(place, whole, T_local_level)
     has_slid = (
         math.dist(T_alone[:3, 3], T_tracked[:3, 3]) > 3 * math.sqrt(np.trace(tracked[:3, :3])) + place.voxel_m / 4

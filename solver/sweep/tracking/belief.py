@@ -101,10 +101,11 @@ class Belief:
         beams = Beams(scan.starts[new], scan.points[new], scan.upright[new], scan.voxels)
         found = self._assessed(place, scan, beams, poses, T_seen_level)
         tallies = self.tallies + found.tallies
-        gains = log_likelihood(tallies) - log_likelihood(self.tallies)
+        nats = log_likelihood(tallies)
+        gains = nats - log_likelihood(self.tallies)
         # A pose that is a little off fails at the first new wall, and is mended by the next. It must live until then.
         log_prior = self.log_prior + (0 if eager else np.maximum(gains.max() - _MOST_NATS - gains, 0))
-        kept = _still_plausible(poses, log_likelihood(tallies) + log_prior, tolerance)
+        kept = _still_plausible(poses, nats + log_prior, tolerance)
         best = kept[0]
         belief = replace(
             self._after_seeing(place, beams, found, best, novelty=len(new) / min(len(scan.points), _NEW_BEAMS)),

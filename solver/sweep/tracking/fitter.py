@@ -12,7 +12,7 @@ from solver.scan import Scan
 from solver.sweep.alignment.deskew import without_motion
 from solver.sweep.alignment.matching import Noise
 from solver.sweep.alignment.motion import steadied
-from solver.sweep.alignment.polish import polish
+from solver.sweep.alignment.polish import Polished, polish
 from solver.sweep.evidence.standing import Standing
 from solver.sweep.maps.prepared import PreparedMap
 from solver.sweep.scans.levelled import LevelledScan, level
@@ -82,12 +82,12 @@ class Fitter:
         if np.linalg.norm(directions.mean(axis=0)) > 0.8:
             return found.track
         T_local_lidar = found.track.T_local_lidar
-        whole = self.whole(scan, found, T_local_lidar)
-        T_local_level, covariance = polish(
-            self.place.scales, whole, T_local_lidar @ rigid(whole.R_level_lidar.T), self.noise
-        )
+        T_local_level, covariance = self.polished(self.whole(scan, found, T_local_lidar), T_local_lidar)
         R = T_local_lidar[:3, :3]
         return found.track.corrected(R.T @ (T_local_level - T_local_lidar)[:3, 3], R.T @ covariance[:3, :3] @ R)
+
+    def polished(self, whole: LevelledScan, T_local_lidar: Floats) -> Polished:
+        return polish(self.place.scales, whole, T_local_lidar @ rigid(whole.R_level_lidar.T), self.noise)
 
     def whole(self, scan: Scan, found: Fix, T_local_lidar: Floats, size: int = 4) -> LevelledScan:
         """A large sample, without the motion that the fix has found."""

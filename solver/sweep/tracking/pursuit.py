@@ -31,7 +31,7 @@ from solver.sweep.tracking.fitter import SURPRISE, Fitter
 from solver.sweep.tracking.prediction import ADRIFT_M, Motion, Predictor
 from solver.sweep.tracking.track import Fix, Track
 
-_UNANCHORED = 4  # sweeps for which the odometry may hold a pose that they themselves do not
+_ANCHOR_EVERY = 4  # sweeps, while the odometry holds the pose in between
 _LONGEST_WAIT = 5  # sweeps between two searches that find nothing
 
 
@@ -77,7 +77,8 @@ class Pursuit:
             self._recover(scan, predictions[0], best, clock)
         elif was_found or self._is_due(patience=1):
             self._consider(scan, self._search(scan, clock))
-        if not (is_usual and motions[0].is_measured and self._unsearched % _UNANCHORED):
+        is_held_by_odometry = is_usual and motions[0].is_measured and self._unsearched % _ANCHOR_EVERY != 0
+        if not is_held_by_odometry:
             self._anchor(scan, clock)
         if was_found and can_follow and self.fix is not None and self._is_near(predictions):
             T_before_now = inverse(before.T_local_lidar) @ self.track.T_local_lidar
